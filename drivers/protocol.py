@@ -14,7 +14,7 @@ that same instant. So an ideal actuator has no delay, `receive` paces the host, 
 step, less the link's round trip, to send the next target. If target k has not arrived by its instant,
 the deadline is missed: the clock does not slip, the device extrapolates from the newest target it
 has, and measurement k is still taken on time. A late host finds its measurements waiting and catches
-up. Once the newest target is more than `Arming.bridge` old, the device slows, holds and trips.
+up. Once a target is overdue by more than `Arming.bridge`, the device slows, holds and trips.
 """
 
 import math
