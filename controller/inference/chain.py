@@ -1,0 +1,138 @@
+"""Draws, their diagnostics, and summaries that are given only when the chains agree."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .regions import highest_density_region
+
+LARGEST_R_HAT = 1.05
+SMALLEST_ESS = 200
+
+
+class NotConvergedError(RuntimeError):
+    """A summary was asked of chains that have not converged."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """What `dram` returns. The draws can always be read; their summaries need `converged`."""
+
+    samples: np.ndarray = field(repr=False)  # (chains, draws, dimensions)
+    log_density: np.ndarray = field(repr=False)  # (chains, draws), up to a constant
+    names: tuple[str, ...]
+    covariance: np.ndarray = field(repr=False)  # within a mode, as the warm-up learnt it
+    acceptance: dict[str, float]
+    evaluations: int
+
+    @property
+    def last(self) -> np.ndarray:
+        """Where each chain ended: with `covariance`, the start of a later run."""
+        return self.samples[:, -1].copy()
+
+    @property
+    def best(self) -> np.ndarray:
+        """The draw of highest density."""
+        return self.samples[np.unravel_index(self.log_density.argmax(), self.log_density.shape)].copy()
+
+    @cached_property
+    def r_hat(self) -> np.ndarray:
+        """Rank-normalised split R-hat of each dimension. A lone chain is compared in halves."""
+        chains, draws, dimensions = self.samples.shape
+        halves = self.samples[0, draws % 2 :].reshape(2, draws // 2, dimensions)
+        return _diagnose("rhat", self.samples if chains > 1 else halves, undefined=np.inf)
+
+    @cached_property
+    def ess(self) -> np.ndarray:
+        """Bulk effective sample size of each dimension, over all chains."""
+        return np.where(self._frozen.all(axis=0), 0.0, _diagnose("ess", self.samples, undefined=0.0))
+
+    @cached_property
+    def _frozen(self) -> np.ndarray:
+        return (self.samples == self.samples[:, :1]).all(axis=1)
+
+    @property
+    def problem(self) -> str | None:
+        """Why the draws cannot be trusted, or None."""
+        if stuck := int(self._frozen.any(axis=1).sum()):
+            return f"{stuck} of {len(self.samples)} chains never moved"
+        worst = self.r_hat.argmax()
+        if self.r_hat[worst] > LARGEST_R_HAT:
+            return f"R-hat of {self.names[worst]} is {self.r_hat[worst]:.3f}, above {LARGEST_R_HAT}"
+        worst = self.ess.argmin()
+        if self.ess[worst] < SMALLEST_ESS:
+            return f"{self.names[worst]} has {self.ess[worst]:.0f} effective draws, under {SMALLEST_ESS}"
+        return None
+
+    @property
+    def converged(self) -> bool:
+        return self.problem is None
+
+    @property
+    def pooled(self) -> np.ndarray:
+        """The draws of all chains, (points, dimensions). Every summary goes through this check."""
+        if self.problem:
+            raise NotConvergedError(
+                f"the chains have not converged: {self.problem}; "
+                "lengthen the warm-up and the run, or start nearer to the posterior"
+            )
+        return self.samples.reshape(-1, len(self.names))
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.pooled.mean(axis=0)
+
+    @property
+    def sd(self) -> np.ndarray:
+        return self.pooled.std(axis=0, ddof=1)
+
+    def quantiles(self, probabilities: ArrayLike) -> np.ndarray:
+        return np.quantile(self.pooled, np.asarray(probabilities, dtype=float), axis=0)
+
+    def regions(self, probability: float = 0.9) -> dict[str, list[tuple[float, float]]]:
+        """The highest-density region of each dimension, as one or more intervals."""
+        return {
+            name: highest_density_region(column, probability, effective=ess)
+            for name, column, ess in zip(self.names, self.pooled.T, self.ess, strict=True)
+        }
+
+    def summary(self, probability: float = 0.9) -> dict[str, dict[str, Any]]:
+        """Mean, sd, highest-density region, R-hat and ESS by name, as plain numbers."""
+        regions = self.regions(probability)
+        columns = zip(self.names, self.mean, self.sd, self.r_hat, self.ess, strict=True)
+        return {
+            name: {
+                "mean": float(mean),
+                "sd": float(sd),
+                "region": regions[name],
+                "r_hat": float(r_hat),
+                "ess": float(ess),
+            }
+            for name, mean, sd, r_hat, ess in columns
+        }
+
+    def to_dict(self) -> dict[str, dict[str, np.ndarray]]:
+        """ArviZ's groups, each variable as (chains, draws)."""
+        posterior = {name: self.samples[:, :, index] for index, name in enumerate(self.names)}
+        return {"posterior": posterior, "sample_stats": {"lp": self.log_density}}
+
+    def to_arviz(self) -> Any:
+        """An `xarray.DataTree` for ArviZ's plots and statistics."""
+        try:
+            from arviz_base import from_dict
+        except ImportError as error:
+            raise ImportError("export to ArviZ needs arviz-base: pip install 'hybridlab[arviz]'") from error
+        return from_dict(self.to_dict())
+
+
+def _diagnose(statistic: str, samples: np.ndarray, undefined: float) -> np.ndarray:
+    from arviz_stats.base import array_stats
+
+    if samples.shape[1] < 4:
+        return np.full(samples.shape[2], undefined)
+    with np.errstate(all="ignore"):
+        values = getattr(array_stats, statistic)(np.ascontiguousarray(samples.transpose(2, 0, 1)))
+    return np.where(np.isnan(values), undefined, values)

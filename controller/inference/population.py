@@ -1,0 +1,124 @@
+"""Chains that share one adaptive proposal."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from .mixture import Mixture, fit_mixture
+from .stepping import FIRST_TRY, JUMP, SECOND_TRY, Block, Walkers
+from .target import Target
+
+SECOND_TRY_SCALE = 0.2
+_IDEAL_ACCEPTANCE = 0.25
+_DRAWS_PER_BLOCK = 32_768
+_MOST_COMPONENTS = 16
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive steps of every chain."""
+
+    samples: np.ndarray  # (chains, steps, dimensions)
+    values: np.ndarray
+    accepted: np.ndarray  # counts, by JUMP, FIRST_TRY and SECOND_TRY
+    jumps: int
+
+    @property
+    def walks(self) -> int:
+        return self.values.size - self.jumps
+
+    @property
+    def acceptance(self) -> dict[str, float]:
+        jump, first, second = (int(self.accepted[kind]) for kind in (JUMP, FIRST_TRY, SECOND_TRY))
+        return {
+            "first": first / max(self.walks, 1),
+            "second": second / max(self.walks - first, 1),
+            "jump": jump / max(self.jumps, 1),
+        }
+
+
+def log_proposal_ratio(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Log q(y2 -> y1) / q(x -> y1), from the whitened steps y1 - x and y2 - x."""
+    return np.einsum("...i,...i->...", second, first - 0.5 * second)
+
+
+class Population:
+    def __init__(
+        self, position: np.ndarray, value: np.ndarray, covariance: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        self.position = np.array(position, order="C")
+        self.value = value.copy()
+        self.covariance = covariance
+        self.mixture = Mixture.single(position[0], covariance)
+        self.jump_share = 0.0
+        self.rng = rng
+
+    def run(self, target: Target, steps: int) -> Stretch:
+        """Advance every chain with the proposal as it stands."""
+        chains, dimensions = self.position.shape
+        samples, values = np.empty((chains, steps, dimensions)), np.empty((chains, steps))
+        walkers = self._walkers(target)
+        # Walks are spread evenly among the jumps, and the first step is one.
+        is_jump = np.diff(np.floor(np.arange(steps + 1) * self.jump_share)) > 0
+        length = max(_DRAWS_PER_BLOCK // chains, 16)
+        for first in range(0, steps, length):
+            part = slice(first, first + length)
+            block = self._block(target, is_jump[part])
+            walkers.step[:] = 0
+            target.run(walkers, block, self.mixture.components)
+            samples[:, part], values[:, part] = block.samples, block.values
+        return Stretch(samples, values, walkers.accepted, chains * int(is_jump.sum()))
+
+    def adapt(self, points: np.ndarray, independent: float, acceptance: float) -> None:
+        """Learn the proposal from draws that are worth about `independent` distinct points.
+
+        With few of them the old covariance stays, rescaled by the `acceptance` of its first tries.
+        """
+        dimensions = points.shape[1]
+        quantile = NormalDist().inv_cdf
+        stretch = quantile(_IDEAL_ACCEPTANCE / 2) / quantile(min(max(acceptance, 1e-4), 0.8) / 2)
+        covariance = self.covariance * stretch**2
+        independent = min(independent, len(points))
+        if independent > dimensions + 2:
+            most = min(int(independent / (5 * dimensions + 5)), _MOST_COMPONENTS)
+            self.mixture = fit_mixture(points, self.covariance, most, self.rng)
+            trust = independent / (independent + dimensions)
+            covariance = trust * self.mixture.local_covariance + (1 - trust) * covariance
+        self.covariance = covariance + 1e-12 * np.diag(covariance.diagonal())
+
+    def _walkers(self, target: Target) -> Walkers:
+        chains = len(self.value)
+        return Walkers(
+            position=self.position,
+            value=self.value,
+            weight=np.full(chains, np.nan),
+            trial=np.empty_like(self.position),
+            rejected=np.empty(chains),
+            waiting=np.zeros(chains, np.int64),
+            step=np.zeros(chains, np.int64),
+            accepted=np.zeros(3, np.int64),
+            support=target.prior.support,
+        )
+
+    def _block(self, target: Target, is_jump: np.ndarray) -> Block:
+        chains, dimensions = self.position.shape
+        steps, jumps = len(is_jump), int(is_jump.sum())
+        whitened = self.rng.standard_normal((chains, steps - jumps, 2, dimensions))
+        whitened[:, :, 1] *= SECOND_TRY_SCALE
+        factor = np.linalg.cholesky(self.covariance) * (2.4 / np.sqrt(dimensions))
+        # A jump does not depend on where it starts, so all of them are evaluated ahead, together.
+        landings = self.mixture.draw(chains * jumps, self.rng)
+        value = target(landings)
+        return Block(
+            is_jump=is_jump,
+            slot=np.where(is_jump, np.cumsum(is_jump), np.cumsum(~is_jump)) - 1,
+            thresholds=-self.rng.standard_exponential((chains, steps, 2)),
+            offsets=(whitened.reshape(-1, dimensions) @ factor.T).reshape(whitened.shape),
+            proposal_ratio=log_proposal_ratio(whitened[:, :, 0], whitened[:, :, 1]),
+            landings=landings.reshape(chains, jumps, dimensions),
+            landing_value=value.reshape(chains, jumps),
+            landing_weight=(value - self.mixture.log_density(landings)).reshape(chains, jumps),
+            samples=np.empty((chains, steps, dimensions)),
+            values=np.empty((chains, steps)),
+        )
