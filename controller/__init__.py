@@ -1,0 +1,1 @@
+"""Studies, tests, learning and campaigns. Import from the subpackages; this one stays light."""

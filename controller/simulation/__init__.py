@@ -1,0 +1,7 @@
+"""A study's numerical side: step by step for live tests, and whole for emulated ones."""
+
+from .batch import StandIns, emulate, replay, replay_signals, require_emulators
+from .stepper import Stepper
+from .sweeping import sweep
+
+__all__ = ["StandIns", "Stepper", "emulate", "replay", "replay_signals", "require_emulators", "sweep"]

@@ -1,0 +1,145 @@
+"""Many emulated tests, spread over this machine's cores or a Dask cluster."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...emulators.compiling import Array
+from ...substructures.errors import InputError
+from ..study import Study, study_from_json
+from ..study.assembly import check_signs
+from .batch import Batch, StandIns, emulate, needs_python, require_emulators
+
+# A small model's lanes then stay in the first-level cache.
+_LANES = 64
+_SECONDS_PER_TASK = 0.5
+
+
+def sweep(
+    study: Study,
+    points: Mapping[str, ArrayLike] | ArrayLike,
+    *,
+    stand_ins: StandIns | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    progress: Callable[[int], Any] | None = None,
+) -> dict[str, Array]:
+    """Each response at each point. A test that diverges gives NaN.
+
+    `points` is an array with a column for each parameter, or columns by name, in which case missing
+    parameters take their median. `progress` is called with the number of tests that have just finished.
+    """
+    require_emulators(study, stand_ins)
+    columns, count = _columns(study, points)
+    check_signs(study, columns)
+    cores = workers or _cores()
+    lanes = _lanes(study, stand_ins)
+    # Tasks are whole batches, so that no number depends on how the work is shared.
+    long_enough = math.ceil(_SECONDS_PER_TASK / (3e-8 * study.steps * lanes)) if lanes > 1 else 1
+    size = lanes * max(min(long_enough, count // (4 * cores * lanes)), 1)
+    parts = [slice(first, min(first + size, count)) for first in range(0, count, size)]
+    responses = {name: np.empty(count) for name in study.responses}
+    with _executor(scheduler, cores, study) as (executor, shared):
+        tasks = [
+            executor.submit(
+                _run, shared, _cut(columns, part), part.stop - part.start, _cut_laws(stand_ins, part)
+            )
+            for part in parts
+        ]
+        for part, task in zip(parts, tasks, strict=True):
+            for name, values in task.result().items():
+                responses[name][part] = values
+            if progress:
+                progress(part.stop - part.start)
+    return responses
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _lanes(study: Study, stand_ins: StandIns | None) -> int:
+    if needs_python(study, stand_ins) or study.structure.nodes > 40:
+        return 1
+    return _LANES
+
+
+@contextmanager
+def _executor(scheduler: str | None, cores: int, study: Study) -> Iterator[tuple[Executor, Any]]:
+    """Also gives the study in the form in which tasks should carry it."""
+    if scheduler is None:
+        threads = ThreadPoolExecutor(cores)
+        try:
+            yield threads, study
+        finally:
+            threads.shutdown(cancel_futures=True)
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("a scheduler needs Dask: install hybridlab with its `dask` extra") from None
+    with Client(scheduler, set_as_default=False) as client:
+        # Unlike scattered data, a task's result is computed again if its worker is lost.
+        yield client.get_executor(pure=False), client.submit(_rebuild, json.dumps(study.to_json()))
+
+
+def _rebuild(text: str) -> Study:
+    return study_from_json(json.loads(text), trusted=True)
+
+
+def _columns(study: Study, points: Any) -> tuple[dict[str, Array], int]:
+    if not isinstance(points, Mapping):
+        table = np.asarray(points, dtype=float)
+        if table.ndim != 2 or table.shape[1] != len(study.parameters):
+            raise InputError(f"points need one column for each of {', '.join(study.parameters)}")
+        points, count = dict(zip(study.parameters, table.T, strict=True)), len(table)
+    else:
+        count = max((np.size(column) for column in points.values()), default=1)
+    columns = {}
+    for name, column in (study.point(dict.fromkeys(points, 0.0)) | dict(points)).items():
+        if np.size(column) not in (1, count) or not np.isfinite(column).all():
+            raise InputError(f"'{name}' needs a finite value for each of the {count} points")
+        columns[name] = np.broadcast_to(np.asarray(column, dtype=float), count)
+    return columns, count
+
+
+def _cut(value: Any, part: slice) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _cut(each, part) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_cut(each, part) for each in value]
+    return value[part] if np.ndim(value) else value
+
+
+def _cut_laws(stand_ins: StandIns | None, part: slice) -> StandIns:
+    cut = {}
+    for name, laws in (stand_ins or {}).items():
+        cut[name] = [replace(law, parameters=_cut(law.parameters, part)) for law in laws]
+    return cut
+
+
+def _run(study: Study, columns: dict[str, Array], count: int, stand_ins: StandIns) -> dict[str, Array]:
+    lanes, responses = _lanes(study, stand_ins), {name: np.empty(count) for name in study.responses}
+    for first in range(0, count, lanes):
+        part = slice(first, min(first + lanes, count))
+        point, laws = _cut(columns, part), _cut_laws(stand_ins, part)
+        try:
+            if needs_python(study, stand_ins):
+                found: Any = emulate(
+                    study, {name: float(each[0]) for name, each in point.items()}, stand_ins=laws
+                ).responses
+            else:
+                found = Batch(study, point, part.stop - first, stand_ins=laws).responses
+        except ValueError as error:
+            raise InputError(f"at one of the points: {error}") from None
+        for name, values in responses.items():
+            values[part] = found.get(name, np.nan)
+    return responses

@@ -1,0 +1,94 @@
+"""The distribution of an uncertain parameter, or the prior of a twin's."""
+
+import math
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import model_validator
+
+from .fields import Misplaced, Parsed, Section, parse_number, quantity
+
+_WAYS = {
+    "uniform": [{"low", "high"}],
+    "log-uniform": [{"low", "high"}],
+    "normal": [{"mean", "sd"}, {"mean", "cov"}],
+    "lognormal": [{"mean", "sd"}, {"mean", "cov"}, {"median", "log_sd"}],
+}
+_WITH_UNIT = ("low", "high", "mean", "sd", "median")
+Number = Annotated[float, Parsed(float)]
+
+
+class Distribution(Section):
+    distribution: Literal["uniform", "log-uniform", "normal", "lognormal"]
+    low: Number | None = None
+    """The lower end; it truncates a normal or lognormal distribution."""
+    high: Number | None = None
+    """The upper end, likewise."""
+    mean: Number | None = None
+    """The mean before any truncation."""
+    sd: Number | None = None
+    """The standard deviation before any truncation."""
+    cov: Annotated[float, quantity("", "positive")] | None = None
+    """sd / mean, in place of `sd`."""
+    median: Number | None = None
+    """With `log_sd`, the other way to state a lognormal distribution."""
+    log_sd: Annotated[float, quantity("", "positive")] | None = None
+    """The standard deviation of the natural logarithm."""
+    unit: str = ""
+    """The SI unit. It follows from where the parameter stands; only a script's parameters need it stated."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        ways = _WAYS[self.distribution]
+        stated = {key for key, value in self if value is not None} - {"distribution", "unit"}
+        if not any(way <= stated <= way | {"low", "high"} for way in ways):
+            needs = ", or ".join(
+                " and ".join(sorted(way, key=list(type(self).model_fields).index)) for way in ways
+            )
+            raise ValueError(f"a {self.distribution} distribution takes {needs}")
+        if self.low is not None and self.high is not None and self.low >= self.high:
+            raise ValueError(f"low ({self.low:g}) must be below high ({self.high:g})")
+        logarithmic = {"log-uniform": ["low"], "lognormal": ["mean", "median", "high"]}.get(
+            self.distribution, []
+        )
+        for key in ["sd", *logarithmic, *(["mean"] if self.cov else [])]:
+            if key in stated and getattr(self, key) <= 0:
+                raise Misplaced(key, "must be above zero")
+        return self
+
+    @cached_property
+    def marginal(self) -> Any:
+        """The frozen `scipy.stats` distribution."""
+        from .marginals import marginal
+
+        return marginal(self)
+
+    @property
+    def normal_form(self) -> tuple[float, float]:
+        """The mean and standard deviation of the variable, or of its logarithm, before truncation."""
+        if self.median is not None and self.log_sd is not None:
+            return math.log(self.median), self.log_sd
+        mean = self.mean or 0.0
+        sd = self.sd or mean * (self.cov or 0.0)
+        if self.distribution == "normal":
+            return mean, sd
+        log_variance = math.log1p((sd / mean) ** 2)
+        return math.log(mean) - log_variance / 2, math.sqrt(log_variance)
+
+
+def in_unit(table: Any, unit: str | None, key: str) -> Any:
+    """A distribution's table with its numbers in `unit`, which only the place of use can tell."""
+    if not isinstance(table, dict):
+        return table
+    converted = {name.lower(): value for name, value in table.items()}
+    if unit is None and "unit" not in converted:
+        # Nothing uses it, which is reported once the names have been checked.
+        return {"distribution": "uniform", "low": 0, "high": 1}
+    converted["unit"] = unit = converted["unit"] if unit is None else unit
+    for name in _WITH_UNIT:
+        if name in converted:
+            try:
+                converted[name] = parse_number(converted[name], unit)
+            except ValueError as error:
+                raise Misplaced(f"{key}.{name}" if key else name, str(error)) from None
+    return converted

@@ -1,0 +1,1 @@
+"""The numerical side of a test: structures, integrators and ground motions."""
