@@ -1,0 +1,79 @@
+"""The space in which points are chosen: independent distributions with their tails cut."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Seed = int | np.random.Generator | None
+
+
+class Inputs:
+    """Each input is a frozen scipy.stats distribution, or a (low, high) pair for a uniform one.
+
+    An unbounded side is cut where `tail` of the probability lies beyond, so that no absurd point is drawn.
+    """
+
+    def __init__(self, distributions: Sequence[Any], tail: float = 1e-3) -> None:
+        if not 0.0 < tail < 0.5:
+            raise ValueError(f"tail is {tail}; it must lie between 0 and 0.5")
+        if not len(distributions):
+            raise ValueError("there are no inputs; give at least one distribution")
+        self.distributions = [_distribution(entry, index) for index, entry in enumerate(distributions)]
+        supports = np.array([distribution.support() for distribution in self.distributions], float)
+        self._levels = np.where(np.isinf(supports), [tail, 1.0 - tail], [0.0, 1.0]).T
+        self.low, self.high = self.quantiles(np.array([[0.0], [1.0]]).repeat(len(self), axis=1))
+        for index in np.flatnonzero(~(self.low < self.high)):
+            raise ValueError(f"input {index} has no spread or invalid parameters; check its distribution")
+
+    def __len__(self) -> int:
+        return len(self.distributions)
+
+    @property
+    def bounds(self) -> Floats:
+        """(inputs, 2): the lowest and highest value that can be drawn."""
+        return np.column_stack([self.low, self.high])
+
+    def to_unit(self, points: ArrayLike) -> Floats:
+        """Scale each input by its range."""
+        return (np.asarray(points, float) - self.low) / (self.high - self.low)
+
+    def from_unit(self, unit: ArrayLike) -> Floats:
+        return self.low + np.asarray(unit, float) * (self.high - self.low)
+
+    def quantiles(self, levels: Floats) -> Floats:
+        """The points at (points, inputs) probabilities of the cut distributions."""
+        levels = self._levels[0] + levels * (self._levels[1] - self._levels[0])
+        return np.column_stack([one.ppf(row) for one, row in zip(self.distributions, levels.T, strict=True)])
+
+    def levels(self, points: Floats) -> Floats:
+        """The inverse of `quantiles`."""
+        levels = np.column_stack(
+            [one.cdf(row) for one, row in zip(self.distributions, points.T, strict=True)]
+        )
+        return ((levels - self._levels[0]) / (self._levels[1] - self._levels[0])).clip(0.0, 1.0)
+
+    def draw(self, count: int, rng: Seed = 0) -> Floats:
+        """Independent random points, as (count, inputs)."""
+        return self.quantiles(np.random.default_rng(rng).random((count, len(self))))
+
+    def rows(self, points: ArrayLike | None, name: str) -> Floats:
+        """`points` as a checked (points, inputs) array; None has no rows."""
+        array = np.asarray([] if points is None else points, float)
+        if array.ndim == 1 and (len(self) == 1 or len(array) in (0, len(self))):
+            array = array.reshape(-1, len(self))
+        if array.ndim != 2 or array.shape[1] != len(self) or not np.isfinite(array).all():
+            raise ValueError(f"{name} must be finite and of shape (points, {len(self)}); it is {array.shape}")
+        return array
+
+
+def _distribution(entry: Any, index: int) -> Any:
+    if all(hasattr(entry, method) for method in ("ppf", "cdf", "support")):
+        return entry
+    from scipy.stats import uniform
+
+    if np.shape(entry) != (2,) or not -np.inf < entry[0] < entry[1] < np.inf:
+        raise ValueError(f"input {index} is {entry!r}; give a frozen scipy.stats distribution or (low, high)")
+    return uniform(entry[0], entry[1] - entry[0])

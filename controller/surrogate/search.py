@@ -1,0 +1,93 @@
+"""Finding the hyperparameters: a scan with Newton steps, or a global search."""
+
+import math
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from .arrays import Floats
+from .likelihood import Likelihood, Trial
+
+_MAX_STEPS = 40
+_LONGEST_STEP = 2.0
+
+
+def fast_search(likelihood: Likelihood, start: Floats | None = None) -> Trial:
+    """Newton steps from `start`, or from the best of a few equal length scales."""
+    trial = None if start is None else likelihood.trial(start.clip(likelihood.low, likelihood.high))
+    return _descend(likelihood, trial or _scan(likelihood), tolerance=0.05 + 5e-4 * len(likelihood.floor))
+
+
+def thorough_search(likelihood: Likelihood, seed: int) -> Trial:
+    """Differential evolution over the whole range, from a population that holds the fast answer."""
+    from scipy.optimize import differential_evolution
+
+    def cost(parameters: Floats) -> float:
+        trial = likelihood.trial(parameters)
+        return 1e12 if trial is None else trial.cost
+
+    fast = fast_search(likelihood)
+    bounds = list(zip(likelihood.low - 1e-9, likelihood.high + 1e-9, strict=True))
+    found = differential_evolution(
+        cost, bounds, popsize=8, maxiter=40, tol=0.0, atol=0.3, polish=False, x0=fast.parameters, rng=seed
+    )
+    return _descend(likelihood, likelihood.trial(found.x) or fast, tolerance=1e-3)
+
+
+def _scan(likelihood: Likelihood) -> Trial:
+    """The best of equal length scales, from the whole box's down to the spacing of the points."""
+    directions, count = likelihood.features.shape
+    shortest = 2.0 * math.log(count) / directions - 0.5
+    longest = min(-math.log(directions), shortest - 1.0)
+    trials = (likelihood.trial(likelihood.start(level)) for level in np.linspace(longest, shortest, 3))
+    best = min(filter(None, trials), key=lambda trial: trial.cost, default=None)
+    while best is None:
+        # Repeated points without a nugget: raise the floor until the matrix can be factorised.
+        likelihood.floor = 100.0 * likelihood.floor
+        best = likelihood.trial(likelihood.start(shortest))
+    return best
+
+
+def _descend(likelihood: Likelihood, trial: Trial, tolerance: float) -> Trial:
+    """Damped Newton steps inside the bounds, until the cost falls by less than `tolerance`."""
+    for _ in range(_MAX_STEPS):
+        gradient, information = likelihood.derivatives(trial)
+        step = _bounded_step(likelihood, trial.parameters, gradient, information)
+        slope = float(gradient @ step)
+        if not slope < -tolerance:
+            break
+        better = _line_search(likelihood, trial, step, slope)
+        if better is None:
+            break
+        trial, gain = better, trial.cost - better.cost
+        if gain < tolerance:
+            break
+    return trial
+
+
+def _bounded_step(
+    likelihood: Likelihood, parameters: Floats, gradient: Floats, information: Floats
+) -> Floats:
+    """Damping each parameter by its own slope limits its step without holding the others back."""
+    blocked = np.where(gradient > 0.0, parameters <= likelihood.low, parameters >= likelihood.high)
+    damping = np.abs(gradient) / _LONGEST_STEP
+    damping[likelihood.directions :] *= 0.3
+    information.flat[:: len(gradient) + 1] += damping + 1e12 * blocked + 1e-9
+    return -dposv(information, gradient)[1]
+
+
+def _line_search(likelihood: Likelihood, trial: Trial, step: Floats, slope: float) -> Trial | None:
+    def moved(length: float) -> Trial | None:
+        return likelihood.trial(
+            np.minimum(np.maximum(trial.parameters + length * step, likelihood.low), likelihood.high)
+        )
+
+    for length in (1.0, 0.35, 0.1):
+        found = moved(length)
+        if found is None or not found.cost < trial.cost:
+            continue
+        if length == 1.0 and found.cost - trial.cost < 0.75 * slope:
+            further = moved(2.5)
+            return further if further is not None and further.cost < found.cost else found
+        return found
+    return None

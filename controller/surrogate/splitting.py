@@ -1,0 +1,41 @@
+"""Where to cut an element: along the input with the largest total Sobol index."""
+
+import numpy as np
+
+from .arrays import Floats
+from .fitting import Data, Settings, fit_process
+from .process import Process
+from .sensitivity import sobol_indices
+
+_PILOT_POINTS = 200
+_SOBOL_SAMPLES = 512
+
+
+def fewest_points(inputs: int) -> int:
+    """An element with fewer points than this cannot tell its own length scales."""
+    return 10 + 10 * inputs
+
+
+def ranked_inputs(box: Floats, data: Data, process: Process | None) -> list[int]:
+    """The inputs by falling total Sobol index inside `box`, from `process` or else from a quick fit."""
+    rng = np.random.default_rng(0)
+    if process is None or len(process.kept):
+        rows = rng.permutation(len(data.values))[:_PILOT_POINTS]
+        process = fit_process(Data(data.points[rows], data.values[rows]), Settings("matern52"))
+    first, second = rng.uniform(box[0], box[1], (2, _SOBOL_SAMPLES, box.shape[1]))
+    total = sobol_indices(lambda points: process.mean(points, None), first, second).total
+    return np.argsort(-total, kind="stable").tolist()
+
+
+def choose_cut(box: Floats, data: Data, process: Process | None, fewest: int) -> tuple[int, float] | None:
+    """An input and a position that leave `fewest` points on each side: the middle, or else the median."""
+    count = len(data.values)
+    if count < 2 * fewest:
+        return None
+    for axis in ranked_inputs(box, data, process):
+        coordinates = data.points[:, axis]
+        for position in (box[:, axis].mean(), np.median(coordinates)):
+            inside = box[0, axis] < position < box[1, axis]
+            if inside and fewest <= (coordinates < position).sum() <= count - fewest:
+                return axis, float(position)
+    return None
