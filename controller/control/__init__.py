@@ -1,0 +1,25 @@
+"""Making an actuator follow its target, and judging how well it did."""
+
+from .compensator import KINDS, Compensator, compensate, observe
+from .energy import EnergyMonitor, watch_energy
+from .excitation import identification_signal, safe_amplitude
+from .identification import identify, model_fits
+from .quality import Quality, assess
+from .stability import critical_delay, structure_damping
+
+__all__ = [
+    "KINDS",
+    "Compensator",
+    "EnergyMonitor",
+    "Quality",
+    "assess",
+    "compensate",
+    "critical_delay",
+    "identification_signal",
+    "identify",
+    "model_fits",
+    "observe",
+    "safe_amplitude",
+    "structure_damping",
+    "watch_energy",
+]
