@@ -21,14 +21,23 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "n
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk."""
-    # numba notices changes to the function's own file only, but names its cache after this attribute.
-    function.__qualname__ += f"_{sum(map(_checksum, _callee_files(function, set()))):x}"
-    return cast(Function, njit(cache=True, **_OPTIONS)(function))
+    return _cached(function)
+
+
+def step_kernel(function: Function) -> Function:
+    """A kernel that makes no new array. It skips reference counting, which is half the cost of a small step."""
+    return _cached(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
     """Compile into each caller, so that a loop which calls the function can be vectorised."""
     return cast(Function, njit(forceinline=True, **_OPTIONS)(function))
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    # numba notices changes to the function's own file only, but names its cache after this attribute.
+    function.__qualname__ += f"_{sum(map(_checksum, _callee_files(function, set()))):x}"
+    return cast(Function, njit(cache=True, **_OPTIONS, **options)(function))
 
 
 def _callee_files(function: Callable[..., Any], found: set[str]) -> set[str]:

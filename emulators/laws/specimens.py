@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..compiling import Array, kernel
+from ..compiling import Array, step_kernel
 from .catalogue import Law
 from .kernels import SLOTS, STATE_SLOTS, restoring_forces
 
@@ -109,7 +109,7 @@ class PythonLaws:
         self._laws = copy.deepcopy(snapshot[1])
 
 
-@kernel
+@step_kernel
 def _follow(
     kinds: NDArray[np.int64], directions: Array, table: Array, path: Array, motion: Array, forces: Array
 ) -> None:
