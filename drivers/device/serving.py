@@ -1,0 +1,50 @@
+"""Runs a device end on a transport, by the wall clock."""
+
+import asyncio
+import threading
+from time import perf_counter
+from typing import Protocol
+
+from ..wire import Transport
+
+_LONGEST_BACKLOG = 0.05
+
+
+class DeviceEnd(Protocol):
+    """What `Device` offers."""
+
+    @property
+    def period(self) -> float: ...
+
+    @property
+    def streaming(self) -> bool:
+        """Whether a real-time test is under way."""
+        ...
+
+    def receive(self, data: bytes) -> bytes: ...
+
+    def tick(self, overrun: bool = False) -> bytes: ...
+
+
+async def serve(device: DeviceEnd, transport: Transport, stopping: threading.Event | None = None) -> None:
+    """Serve an open transport until cancelled, or until `stopping` is set.
+
+    A serial transport blocks for moments, so give each device an event loop of its own.
+    """
+    due = now = perf_counter()
+    while True:
+        data = await transport.read(due - now if due > now else 0.0)
+        if data and (answer := device.receive(data)):
+            await transport.write(answer)
+        if (now := perf_counter()) < due:
+            continue
+        # When this process stalls, a real-time clock slips: a burst of ticks would leave the host no time.
+        overrun = now - due > (device.period if device.streaming else _LONGEST_BACKLOG)
+        if answer := device.tick(overrun):
+            await transport.write(answer)
+        due = (now if overrun else due) + device.period
+        if stopping is not None and stopping.is_set():
+            return
+        if not device.streaming:
+            await asyncio.sleep(0)
+        now = perf_counter()

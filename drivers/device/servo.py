@@ -1,0 +1,154 @@
+"""The part of a device that moves and protects the actuator. It knows nothing of messages."""
+
+import math
+from dataclasses import astuple
+from typing import Protocol
+
+from ..errors import Fault, Tripped
+from ..protocol import Arming, Limits
+from ..wire.messages import EMERGENCY_STOP, GUARD_OPEN, PRESSURE_LOW
+from .motions import Approach, Brake, Stream, Values, ticks
+
+LONGEST_WAIT = 3600.0
+
+# With these, any further travel is worse than an abrupt halt.
+_HALT_AT_ONCE = {Fault.EMERGENCY_STOP, Fault.GUARD_OPEN, Fault.PRESSURE_LOW, Fault.FORCE, Fault.TRACKING}
+
+
+class Hardware(Protocol):
+    """The actuator, its sensors and its interlocks."""
+
+    def prepare(self, arming: Arming, period: float) -> bool:
+        """Get ready for ticks of `period`. True if an emulated specimen was renewed, and stands at zero."""
+        ...
+
+    def drive(self, command: Values) -> None:
+        """Every channel's displacement, then velocity, then acceleration."""
+
+    def sense(self) -> Values:
+        """Every channel's displacement, then force, then the extra channels."""
+        ...
+
+    def interlocks(self) -> int:
+        """The sum of EMERGENCY_STOP, GUARD_OPEN and PRESSURE_LOW, as far as they apply."""
+        ...
+
+
+class Servo:
+    """Its methods raise `Tripped` where the device must disarm, and the caller then calls `halt`."""
+
+    def __init__(
+        self, hardware: Hardware, limits: tuple[Limits, ...], period: float, stop_time: float
+    ) -> None:
+        self._hardware, self._own_limits, self._limits = hardware, limits, limits
+        self._longest_period, self._stop_time = period, stop_time
+        self._channels = len(limits)
+        self._substeps = 1
+        self.period = period
+        self.interlocks = hardware.interlocks()
+        self.measured = hardware.sense()
+        self._position = self._previous = self._origin = self.measured[: self._channels]
+        self.motion: Approach | Brake | Stream | None = None
+
+    def prepare(self, arming: Arming) -> None:
+        """Take on the terms of a test, or raise the reason not to."""
+        if fault := self.interlock():
+            raise Tripped(fault)
+        if not _workable(arming):
+            raise Tripped(Fault.SETTINGS)
+        self._limits = tuple(map(Limits.within, self._own_limits, arming.limits))
+        real_time = arming.clock == "real-time"
+        self._substeps = max(ticks(arming.dt, self._longest_period), 1)
+        self.period = arming.dt / self._substeps if real_time else self._longest_period
+        if self._hardware.prepare(arming, self.period):
+            self._position = self._previous = [0.0] * self._channels
+        self.measured = self._hardware.sense()
+        self._origin = self.measured[: self._channels]
+        self.check_measurements()
+
+    def interlock(self) -> Fault | None:
+        self.interlocks = bits = self._hardware.interlocks()
+        if not bits:
+            return None
+        if bits & EMERGENCY_STOP:
+            return Fault.EMERGENCY_STOP
+        return Fault.GUARD_OPEN if bits & GUARD_OPEN else Fault.PRESSURE_LOW
+
+    def check_target(self, target: Values) -> None:
+        if not math.isfinite(sum(target)):
+            first = next(index for index, value in enumerate(target) if not math.isfinite(value))
+            raise Tripped(Fault.NOT_FINITE, first % self._channels)
+        for channel, limits in enumerate(self._limits):
+            if abs(target[channel]) > limits.stroke:
+                raise Tripped(Fault.STROKE, channel)
+
+    def check_measurements(self) -> None:
+        measured, count = self.measured, self._channels
+        for channel, limits in enumerate(self._limits):
+            displacement, force = measured[channel], measured[count + channel]
+            error = displacement - self._position[channel]
+            if not math.isfinite(error + force):
+                raise Tripped(Fault.NOT_FINITE, channel)
+            if abs(displacement) > limits.stroke:
+                raise Tripped(Fault.STROKE, channel)
+            if abs(force) > limits.force:
+                raise Tripped(Fault.FORCE, channel)
+            if abs(error) > limits.tracking:
+                raise Tripped(Fault.TRACKING, channel)
+
+    def approach(self, target: Values, arming: Arming) -> None:
+        self.motion = Approach(self._position, target, arming.ramp, self._limits, self.period)
+
+    def follow(self, step: int, target: Values, arming: Arming) -> None:
+        stream = self.motion
+        if not isinstance(stream, Stream):
+            timing = self.period, self._substeps, arming.bridge, self._stop_time
+            stream = Stream(self._origin, self._limits, *timing)
+        stream.aim(step, target, self._position)
+        self.motion = stream
+
+    def move(self, command: Values) -> None:
+        self._previous, self._position = self._position, command[: self._channels]
+        self._hardware.drive(command)
+        self.measured = self._hardware.sense()
+
+    def advance(self) -> None:
+        """One tick: command, then measure."""
+        motion = self.motion
+        if motion is None:
+            self._stand()
+        elif isinstance(motion, Stream):
+            self.move(motion.advance(self._position))
+        else:
+            self.move(motion.advance())
+            if isinstance(motion, Brake) and motion.finished:
+                self.motion = None
+
+    def halt(self, fault: Fault) -> None:
+        """Come to rest. A lockstep ramp is slow, and simply ends."""
+        if fault in _HALT_AT_ONCE or isinstance(self.motion, Approach):
+            self.motion = None
+        elif isinstance(self.motion, Stream):
+            speed = [
+                (x - before) / self.period for x, before in zip(self._position, self._previous, strict=True)
+            ]
+            self.motion = Brake(self._position, speed, self._stop_time, self.period)
+
+    def _stand(self) -> None:
+        # Without pressure the actuator drifts. The command follows it, so that nothing jumps afterwards.
+        if self.interlocks & PRESSURE_LOW or not math.isfinite(sum(self._position)):
+            where = self.measured[: self._channels]
+            if math.isfinite(sum(where)):
+                self._position = where
+        if math.isfinite(sum(self._position)):
+            self.move([*self._position, *[0.0] * (2 * self._channels)])
+        else:
+            self.measured = self._hardware.sense()
+
+
+def _workable(arming: Arming) -> bool:
+    ramp = arming.ramp
+    waits = arming.dt, arming.watchdog, arming.bridge, ramp.settle, ramp.average, ramp.timeout
+    limits = (value for channel in arming.limits for value in astuple(channel))
+    positive = arming.dt, arming.watchdog, ramp.speed, ramp.tolerance, *limits
+    return all(0 <= wait <= LONGEST_WAIT for wait in waits) and all(value > 0 for value in positive)
