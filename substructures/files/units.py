@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import InputError
 from .unit_definitions import DEFINITIONS, GRAVITY, READABLE, SECOND_MEANINGS
 
-__all__ = ["GRAVITY", "is_unit", "readable_unit", "split_quantity", "to_si", "unit_factor"]
+__all__ = ["GRAVITY", "converts", "is_unit", "readable_unit", "split_quantity", "to_si", "unit_factor"]
 
 _LONGEST = 80
 _MOST_WORDS = 6
@@ -73,6 +73,14 @@ def unit_factor(unit_text: str, unit: str) -> float:
             return float(f"{_registry().convert(1.0, given, wanted):.15g}")
     needed = f"a unit like {unit}" if unit not in ("", "1") else "a plain number or a percentage"
     raise InputError(f'"{unit_text}" has the wrong dimension: {needed} is needed here.')
+
+
+def converts(unit_text: str, unit: str) -> bool:
+    """Whether the text spells a unit with the dimension of `unit`."""
+    try:
+        return bool(unit_text and unit_factor(unit_text, unit))
+    except InputError:
+        return False
 
 
 def is_unit(text: str) -> bool:
