@@ -6,7 +6,7 @@ from functools import partial
 from ..errors import Fault, Tripped
 from ..plant import Plant
 from ..protocol import Arming, DeviceInfo
-from ..wire.messages import EMERGENCY_STOP, GUARD_OPEN, PRESSURE_LOW
+from ..wire.messages import interlock_bits
 from .endpoint import Device
 from .faults import Faults, FaultyDevice
 from .motions import Values
@@ -26,14 +26,15 @@ class EmulatedHardware:
         self.plant, self.faults, self.ramps, self._renews = plant, faults, ramps, renews
         self._last: list[float] = plant.measured.ravel().tolist()
 
-    def prepare(self, arming: Arming, period: float) -> bool:
+    def prepare(self, arming: Arming, period: float) -> Values | None:
         try:
             self.plant.prepare(period if self.ramps or arming.clock == "real-time" else None)
         except ValueError as error:
             raise Tripped(Fault.SETTINGS) from error
-        if renewed := self._renews and arming.fresh_specimen:
-            self.plant.renew()
-        return renewed
+        if not (self._renews and arming.fresh_specimen):
+            return None
+        self.plant.renew()
+        return [0.0] * self.plant.channels
 
     def drive(self, command: Values) -> None:
         plant, faults = self.plant, self.faults
@@ -57,8 +58,7 @@ class EmulatedHardware:
     def interlocks(self) -> int:
         if (faults := self.faults) is None:
             return 0
-        bits = EMERGENCY_STOP if faults.emergency_stop else 0
-        return bits | (GUARD_OPEN if faults.guard_open else 0) | (PRESSURE_LOW if faults.pressure_low else 0)
+        return interlock_bits(faults.emergency_stop, faults.guard_open, faults.pressure_low)
 
 
 def emulated_device(info: DeviceInfo, hardware: EmulatedHardware) -> DeviceEnd:

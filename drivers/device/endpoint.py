@@ -175,7 +175,7 @@ class Device:
         self._fault, self._channel = fault, channel
         self._ticket = (self._ticket + 1) % 2**32
         self._servo.halt(fault)
-        return self._report(0, self._test_id, 0) if was_armed else b""
+        return self._report(0, self._test_id, 0) if was_armed and fault else b""
 
     def _report(
         self,

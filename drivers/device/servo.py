@@ -10,6 +10,7 @@ from ..wire.messages import EMERGENCY_STOP, GUARD_OPEN, PRESSURE_LOW
 from .motions import Approach, Brake, Stream, Values, ticks
 
 LONGEST_WAIT = 3600.0
+SHORTEST_PERIOD = 50e-6
 
 # With these, any further travel is worse than an abrupt halt.
 _HALT_AT_ONCE = {Fault.EMERGENCY_STOP, Fault.GUARD_OPEN, Fault.PRESSURE_LOW, Fault.FORCE, Fault.TRACKING}
@@ -18,8 +19,8 @@ _HALT_AT_ONCE = {Fault.EMERGENCY_STOP, Fault.GUARD_OPEN, Fault.PRESSURE_LOW, Fau
 class Hardware(Protocol):
     """The actuator, its sensors and its interlocks."""
 
-    def prepare(self, arming: Arming, period: float) -> bool:
-        """Get ready for ticks of `period`. True if an emulated specimen was renewed, and stands at zero."""
+    def prepare(self, arming: Arming, period: float) -> Values | None:
+        """Get ready for ticks of `period`. Return the command, if something else has changed it."""
         ...
 
     def drive(self, command: Values) -> None:
@@ -59,9 +60,12 @@ class Servo:
         self._limits = tuple(map(Limits.within, self._own_limits, arming.limits))
         real_time = arming.clock == "real-time"
         self._substeps = max(ticks(arming.dt, self._longest_period), 1)
-        self.period = arming.dt / self._substeps if real_time else self._longest_period
-        if self._hardware.prepare(arming, self.period):
-            self._position = self._previous = [0.0] * self._channels
+        period = arming.dt / self._substeps if real_time else self._longest_period
+        if period < SHORTEST_PERIOD:
+            raise Tripped(Fault.SETTINGS)
+        if (position := self._hardware.prepare(arming, period)) is not None:
+            self._position = self._previous = position
+        self.period = period
         self.measured = self._hardware.sense()
         self._origin = self.measured[: self._channels]
         self.check_measurements()

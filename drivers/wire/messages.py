@@ -97,8 +97,7 @@ def unpack_arming(test_id: int, body: bytes, channels: int) -> tuple[Arming, int
 
 def pack_report(report: Report) -> bytes:
     status = report.status
-    flags = EMERGENCY_STOP * status.emergency_stop | GUARD_OPEN * status.guard_open
-    flags |= PRESSURE_LOW * status.pressure_low
+    flags = interlock_bits(status.emergency_stop, status.guard_open, status.pressure_low)
     flags |= _ARMED * status.armed | _YOURS * report.yours | _MOVING * status.moving
     channel = 0 if report.channel is None else report.channel + 1
     head = (report.request, report.refusal, status.fault, channel, flags, report.ticket, status.step)
@@ -112,6 +111,14 @@ def unpack_report(body: bytes, info: DeviceInfo) -> Report:
     status = replace(status, fault=Fault(fault), step=step)
     return Report(
         status, request, Fault(refusal), channel - 1 if channel else None, bool(flags & _YOURS), ticket
+    )
+
+
+def interlock_bits(emergency_stop: bool, guard_open: bool, pressure_low: bool) -> int:
+    return (
+        EMERGENCY_STOP * bool(emergency_stop)
+        | GUARD_OPEN * bool(guard_open)
+        | PRESSURE_LOW * bool(pressure_low)
     )
 
 
