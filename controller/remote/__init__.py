@@ -1,0 +1,1 @@
+"""Whole tests at other laboratories, over MQTT."""
