@@ -1,6 +1,7 @@
 """Surrogate models on plain arrays: Kriging, sparse polynomial chaos, and the two combined."""
 
 from .base import Surrogate
+from .chaos import SparsePCE
 from .choice import fit_best
 from .elements import MultiElementPCK
 from .fitting import MAX_POINTS
@@ -16,6 +17,7 @@ __all__ = [
     "Moments",
     "MultiElementPCK",
     "SobolIndices",
+    "SparsePCE",
     "Surrogate",
     "accuracy",
     "fit_best",

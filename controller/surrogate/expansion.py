@@ -7,12 +7,14 @@ import numpy as np
 
 from .arrays import Floats, Integers
 from .kernels import polynomial_columns
-from .regression import choice_cost, least_angle_path
+from .regression import by_significance, choice_cost, least_angle_path
 
 # The candidate matrix is kept below this many numbers, and this many terms.
 _MAX_ENTRIES = 30_000_000
 _MAX_CANDIDATES = 5_000
 _ROUND_OFF = 1e-26
+_NEIGHBOUR_ROUNDS = 6
+_SPARE_TERMS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,11 @@ def hyperbolic_terms(inputs: int, degree: int, q: float) -> Integers:
 def sparse_expansion(
     points: Floats, values: Floats, recurrence: Floats, max_degree: int, q: float, most: int
 ) -> Expansion:
-    """The best expansion of at most `most` terms beside the constant, raising the degree while it pays."""
+    """The best expansion of at most `most` terms beside the constant.
+
+    The degree rises while that pays. Then the candidates become the kept terms and their neighbours,
+    which reaches the few interactions that the hyperbolic truncation should not have dropped.
+    """
     count, inputs = points.shape
     best = Expansion(np.zeros((1, inputs), np.int64), 0, np.inf)
     failures = 0
@@ -46,21 +52,53 @@ def sparse_expansion(
         terms = hyperbolic_terms(inputs, degree, q)
         if degree > 1 and len(terms) > min(_MAX_CANDIDATES, _MAX_ENTRIES // count):
             break
-        found = _best_prefix(points, values, recurrence, terms, most)
+        found = _select(points, values, recurrence, terms, len(terms) - 1, most)
         if found.score < best.score - 1e-6:
             best, failures = found, 0
         # An even or odd function gains only at every other degree, and a wavy one only at a high degree.
-        elif (failures := failures + 1) >= 3 and (len(best.terms) > 1 or len(terms) > 4 * count):
+        elif (failures := failures + 1) >= 2 and (len(best.terms) > 1 or len(terms) > 4 * count):
             break
+    for _ in range(_NEIGHBOUR_ROUNDS if len(best.terms) > 1 else 0):
+        terms = _with_neighbours(best.terms, max_degree)
+        if len(terms) > _MAX_ENTRIES // count:
+            break
+        found = _select(points, values, recurrence, terms, max(best.candidates, len(terms) - 1), most)
+        if not found.score < best.score - 1e-6:
+            break
+        best = found
     return best
 
 
-def _best_prefix(points: Floats, values: Floats, recurrence: Floats, terms: Integers, most: int) -> Expansion:
-    count, candidates = len(values), len(terms) - 1
-    order, squares = least_angle_path(polynomial_columns(points, recurrence, terms[1:]), values, most)
-    sizes = np.arange(len(squares))
-    squares = np.maximum(squares, _ROUND_OFF * squares[0] + 1e-300)
-    # Plain BIC overfits once the candidates rival the points in number; this is the extended BIC.
-    scores = count * np.log(squares) + sizes * np.log(count) + 2.0 * choice_cost(candidates, sizes)
+def _with_neighbours(terms: Integers, max_degree: int) -> Integers:
+    """The terms, and those one or two degrees higher in one input. The constant stays first."""
+    unit = np.eye(terms.shape[1], dtype=np.int64)
+    grown = (terms[:, None] + np.vstack([0 * unit[:1], unit, 2 * unit])).reshape(-1, terms.shape[1])
+    grown = grown[grown.sum(axis=1) <= max_degree]
+    grown = grown[np.lexsort(grown.T)]
+    return grown[np.append(True, (grown[1:] != grown[:-1]).any(axis=1))]
+
+
+def _select(
+    points: Floats, values: Floats, recurrence: Floats, terms: Integers, candidates: int, most: int
+) -> Expansion:
+    """LAR orders the terms. It lets in some that later ones make needless, so they are ranked again."""
+    columns = polynomial_columns(points, recurrence, terms[1:])
+    order, squares = least_angle_path(columns, values, most)
+    scores = _scores(squares, len(values), candidates)
+    order = order[: int(np.argmin(scores)) + _SPARE_TERMS]
+    if len(order) > 1:
+        ranked, ranked_squares = by_significance(columns[order], values)
+        ranked_scores = _scores(ranked_squares, len(values), candidates)
+        if ranked_scores.min() < scores.min():
+            order, scores = order[ranked], ranked_scores
     size = int(np.argmin(scores))
     return Expansion(terms[np.append(0, np.sort(order[:size]) + 1)], candidates, float(scores[size]))
+
+
+def _scores(squares: Floats, count: int, candidates: int) -> Floats:
+    """The extended BIC of each prefix. Plain BIC overfits once the candidates rival the points in number."""
+    sizes = np.arange(len(squares))
+    squares = np.maximum(squares, _ROUND_OFF * squares[0] + 1e-300)
+    # Past half of the candidates there are fewer ways to choose again, which is no reason to take more.
+    choices = choice_cost(candidates, np.minimum(sizes, candidates // 2))
+    return count * np.log(squares) + sizes * np.log(count) + 2.0 * choices

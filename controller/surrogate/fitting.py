@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.blas import dtrsm
-from scipy.linalg.lapack import dorgqr
 
 from .arrays import Floats, Integers
 from .expansion import sparse_expansion
-from .kernels import GAUSSIAN, KERNELS, MATERN32, MATERN52, polynomial_columns
+from .kernels import GAUSSIAN, KERNELS, MATERN32, MATERN52, cross_correlation, polynomial_columns
 from .likelihood import Likelihood, Trial
 from .marginals import MAX_DEGREE, bounding_box, legendre_recurrence
 from .process import Process
@@ -17,6 +16,7 @@ from .search import fast_search, thorough_search
 
 MAX_POINTS = 4_000
 _MAX_TERMS = 120
+_ANGLE_PRICE = 1.5
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Settings:
     search: str = "fast"
     seed: int = 0
     polynomial: str = "never"
-    degree: int = 8
+    degree: int = 12
     q: float = 0.75
 
     def __post_init__(self) -> None:
@@ -123,7 +123,7 @@ class _Fitter:
         if self.trend.shape[1]:
             best = self._with_columns(best)
         if automatic:
-            best = self._with_kernel(best)
+            best = self._with_turned_axes(self._with_kernel(best))
         if self.settings.polynomial != "never":
             best = self._with_polynomial(best)
         if self.settings.search == "thorough":
@@ -136,11 +136,11 @@ class _Fitter:
             return polynomials
         return np.hstack([polynomials, (self.trend - self.trend_centres)[:, form.kept]])
 
-    def _fit(self, form: _Form, near: _Candidate | None = None) -> _Candidate:
+    def _fit(self, form: _Form, start: Floats | None = None) -> _Candidate:
         nugget = None if isinstance(self.settings.nugget, str) else self.settings.nugget
         columns = np.column_stack([self._regressors(form), self.values])
         likelihood = Likelihood(form.kernel, form.axes @ self.unit, columns, nugget, self.noise)
-        trial = fast_search(likelihood, near.trial.parameters if near else None)
+        trial = fast_search(likelihood, start)
         price = form.price + (
             float(choice_cost(self.trend.shape[1], len(form.kept))) if len(form.kept) else 0.0
         )
@@ -150,7 +150,26 @@ class _Fitter:
         smooth = self._fit(replace(best.form, kernel=GAUSSIAN))
         if smooth.cost < best.cost:
             return smooth
-        return _better(best, self._fit(replace(best.form, kernel=MATERN32), best))
+        return _better(best, self._fit(replace(best.form, kernel=MATERN32), best.trial.parameters))
+
+    def _with_turned_axes(self, best: _Candidate) -> _Candidate:
+        """Length scales along the principal axes of the fitted slopes, which suits a slanting ridge."""
+        angles = self.inputs * (self.inputs - 1) // 2
+        if not 0 < angles <= (self.count - 8) / 4:
+            return best
+        sites, weights = best.trial.sites, best.trial.weights()
+        correlations, slopes = np.empty((self.count, self.count)), np.empty_like(sites)
+        for axis, step in enumerate(0.01 * np.eye(self.inputs)):
+            cross_correlation(best.form.kernel, np.ascontiguousarray(sites.T + step), sites, correlations)
+            slopes[axis] = correlations @ weights
+            cross_correlation(best.form.kernel, np.ascontiguousarray(sites.T - step), sites, correlations)
+            slopes[axis] -= correlations @ weights
+        start = best.trial.parameters.copy()
+        axes = np.linalg.eigh(np.cov(slopes))[1].T * np.exp(0.5 * start[: self.inputs])
+        lengths = np.linalg.norm(axes, axis=1)
+        start[: self.inputs] = 2.0 * np.log(lengths)
+        form = replace(best.form, axes=axes / lengths[:, None], price=best.form.price + _ANGLE_PRICE * angles)
+        return _better(best, self._fit(form, start))
 
     def _with_columns(self, plain: _Candidate) -> _Candidate:
         """Select as if the residuals were independent, then again under each fitted correlation."""
@@ -179,12 +198,11 @@ class _Fitter:
         form = replace(form, terms=found.terms, price=price)
         if len(found.terms) == 1 or (len(form.kept) and not _independent(self._regressors(form))):
             return best
-        candidate = self._fit(form, best)
+        candidate = self._fit(form, best.trial.parameters)
         return candidate if settings.polynomial == "always" else _better(best, candidate)
 
     def _finish(self, best: _Candidate) -> Process:
         form, trial, size = best.form, best.trial, best.likelihood.columns.shape[1] - 1
-        residual = dorgqr(trial.qr, trial.reflectors)[0][:, -1:] * trial.qr[size, size]
         coefficients = self.spread * dtrsm(1.0, trial.qr[:size, :size], trial.qr[:size, size:])[:, 0]
         coefficients[0] += self.centre
         return Process(
@@ -192,7 +210,7 @@ class _Fitter:
             origin=self.low,
             projection=np.exp(0.5 * trial.parameters[: len(form.axes), None]) * form.axes / self.span,
             sites=trial.sites,
-            weights=self.spread * dtrsm(1.0, trial.factor, residual, 0, 1, 1)[:, 0],
+            weights=self.spread * trial.weights(),
             recurrence=self.recurrence,
             terms=form.terms,
             coefficients=coefficients,

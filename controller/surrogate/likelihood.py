@@ -14,8 +14,9 @@ from .arrays import Floats
 from .kernels import correlation_matrix, scale_derivatives
 from .regression import fit_cost
 
-# A weak normal prior on log theta, on the unit cube. It decides only when there are very few points.
-_THETA_CENTRE, _THETA_PRECISION = 0.5, 1.0 / 2.0**2
+# A Student prior on log theta, on the unit cube. It decides only when there are very few points, and its
+# heavy tails let the data switch an input off.
+_THETA_CENTRE, _THETA_WIDTH, _THETA_WEIGHT = 0.5, 3.0, 0.5
 _THETA_BOUNDS = (-18.0, 12.0)
 # An exponential prior on the nugget keeps a handful of points from being read as pure noise.
 _NUGGET_RATE = 10.0
@@ -24,7 +25,7 @@ _EXACT = 1e-26
 
 def jitter(count: int) -> float:
     """The least nugget, which outweighs the round-off of factorising a matrix of this size."""
-    return 2e-16 * (count + 50)
+    return 2e-17 * (count + 100)
 
 
 @dataclass(eq=False, slots=True)
@@ -40,6 +41,11 @@ class Trial:
     factor: Floats
     qr: Floats
     reflectors: Floats
+
+    def weights(self) -> Floats:
+        """The correlation matrix's inverse times the residual of the trend."""
+        residual = dorgqr(self.qr, self.reflectors)[0][:, -1:]
+        return dtrsm(self.qr[len(self.reflectors) - 1, -1], self.factor, residual, 0, 1, 1)[:, 0]
 
 
 class Likelihood:
@@ -128,15 +134,15 @@ class Likelihood:
 
     def _prior(self, parameters: Floats) -> float:
         values = parameters.tolist()
-        cost = (
-            0.5 * _THETA_PRECISION * sum((value - _THETA_CENTRE) ** 2 for value in values[: self.directions])
-        )
+        offsets = ((value - _THETA_CENTRE) / _THETA_WIDTH for value in values[: self.directions])
+        cost = _THETA_WEIGHT * sum(math.log1p(offset**2) for offset in offsets)
         return cost + (_NUGGET_RATE * math.exp(values[-1]) if self._fits_nugget else 0.0)
 
     def _add_prior(self, parameters: Floats, gradient: Floats, information: Floats) -> None:
-        for k in range(self.directions):
-            gradient[k] += _THETA_PRECISION * (parameters[k] - _THETA_CENTRE)
-            information[k, k] += _THETA_PRECISION
+        for k, value in enumerate(parameters[: self.directions].tolist()):
+            curvature = 2.0 * _THETA_WEIGHT / (_THETA_WIDTH**2 + (value - _THETA_CENTRE) ** 2)
+            gradient[k] += curvature * (value - _THETA_CENTRE)
+            information[k, k] += curvature
         if self._fits_nugget:
             cost = _NUGGET_RATE * math.exp(parameters[-1])
             gradient[-1] += cost

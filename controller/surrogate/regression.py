@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numba import njit
+from scipy.linalg.lapack import dgeqrf, dtrtri
 from scipy.special import gammaln
 
 from .arrays import Floats, Integers
@@ -91,6 +92,18 @@ def least_angle_path(columns: Floats, values: Floats, most: int) -> tuple[Intege
     order, squares = np.zeros(most, np.int64), np.full(most + 1, values @ values)
     size = _least_angle_path(centred, values, order, squares[1:])
     return order[:size], squares[: size + 1]
+
+
+def by_significance(columns: Floats, values: Floats) -> tuple[Integers, Floats]:
+    """Independent rows of `columns` by their t statistics in the joint fit, and each prefix's squares."""
+    size = len(columns)
+    table = np.vstack([columns, values])
+    table -= table.mean(axis=1, keepdims=True)
+    triangle = np.triu(dgeqrf(table.T)[0][: size + 1])
+    inverse = dtrtri(triangle[:size, :size])[0]
+    order = np.argsort(-((inverse @ triangle[:size, size]) ** 2) / np.vecdot(inverse, inverse), kind="stable")
+    parts = dgeqrf(triangle[:, np.append(order, size)])[0][:, -1] ** 2
+    return order, np.cumsum(parts[::-1])[::-1]
 
 
 def choice_cost(candidates: int, chosen: int | Integers) -> Floats:
