@@ -149,3 +149,22 @@ def _emulate_in_python(
         record[:2, step], record[2, step] = stepper.target[:2], stepper.force
         stepper.advance()
     return History(study.dt, record[0], *record)
+
+
+def demand(study: Study, parameters: Mapping[str, float]) -> float:
+    """The specimens' largest emulated deformation, or 0 where a specimen has no emulator."""
+    if not all(specimen.emulator for specimen in study.specimens.values()):
+        return 0.0
+    history = emulate(study, parameters).history
+    return float(np.abs(history.target).max(initial=0.0)) if history else 0.0
+
+
+def replayable(study: Study, parameters: Point, history: History) -> bool:
+    """Whether the history is whole, and its forces lead to its displacements, which another system's may not."""
+    if history.steps < study.steps or history.dt != study.dt:
+        return False
+    again, target = (
+        _replayed(study, parameters, history, 1.0, traced=True).history().target,
+        history.target[: study.steps],
+    )
+    return bool(np.abs(again - target).max(initial=0.0) <= 0.005 * np.abs(target).max(initial=0.0))

@@ -38,7 +38,7 @@ def sweep(
     parameters take their median. `progress` is called with the number of tests that have just finished.
     """
     require_emulators(study, stand_ins)
-    columns, count = _columns(study, points)
+    columns, count = point_columns(study, points)
     check_signs(study, columns)
     cores = workers or _cores()
     lanes = _lanes(study, stand_ins)
@@ -95,7 +95,7 @@ def _rebuild(text: str) -> Study:
     return study_from_json(json.loads(text), trusted=True)
 
 
-def _columns(study: Study, points: Any) -> tuple[dict[str, Array], int]:
+def point_columns(study: Study, points: Any) -> tuple[dict[str, Array], int]:
     if not isinstance(points, Mapping):
         table = np.asarray(points, dtype=float)
         if table.ndim != 2 or table.shape[1] != len(study.parameters):

@@ -31,7 +31,7 @@ class Integration(Section):
 
 
 class CampaignSettings(Section):
-    tests: Annotated[int, Field(ge=1, le=MOST_TESTS)] = 30
+    tests: Annotated[int, Field(ge=0, le=MOST_TESTS)] = 30
     """How many tests in all."""
     seed: Annotated[int, Field(ge=0)] = 1
     sampler: Literal["cvv-dep", "cv-v", "cvv-ep", "mipt", "sobol"] = "cvv-dep"

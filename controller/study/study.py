@@ -14,7 +14,7 @@ from .fields import Misplaced, Reference, Section, parse_number, references, sug
 from .laws import LawSpec
 from .motion import MotionSpec
 from .responses import Observation, Response
-from .settings import CampaignSettings, Integration
+from .settings import MOST_TESTS, CampaignSettings, Integration
 from .specimens import SpecimenSpec
 from .structure import StructureSpec
 from .timeline import Timeline, plan_timeline
@@ -123,6 +123,11 @@ class Study(Section):
         return self.integration.dt
 
     @property
+    def units(self) -> dict[str, str]:
+        """The SI unit of each parameter and response."""
+        return {name: each.unit for name, each in (*self.parameters.items(), *self.responses.items())}
+
+    @property
     def channels(self) -> int:
         return sum(specimen.channels for specimen in self.specimens.values())
 
@@ -173,6 +178,16 @@ class Study(Section):
             for name, specimen in self.specimens.items()
         }
         return self.replace(specimens=specimens)
+
+    def with_tests(self, tests: int | None) -> Self:
+        """The same study with another number of tests, if one is given."""
+        if tests is not None and not 0 <= tests <= MOST_TESTS:
+            raise InputError(f"a campaign takes 0 to {MOST_TESTS} tests, not {tests}")
+        return (
+            self
+            if tests is None
+            else self.replace(campaign=self.campaign.model_copy(update={"tests": tests}))
+        )
 
     def replace(self, **sections: Any) -> Self:
         """A copy with other, validated sections, and with nothing remembered from this one."""

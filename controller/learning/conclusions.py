@@ -1,0 +1,114 @@
+"""The slower, fuller figures that are worked out when someone is about to read them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..store import TestRecord
+from .estimates import Coverage, describe_response, fragility, population, sensitivities
+from .learner import Knowledge, Learner, pack, stage_seed
+from .predictor import Predictor, tested_points, tested_responses
+
+_NOTABLE_OFFSET = 0.02
+
+
+def failed_tests(records: Sequence[TestRecord]) -> list[TestRecord]:
+    """Those that gave no usable result, at points where no other test did."""
+    sound = [each.parameters for each in records if each.sound]
+    return [
+        each
+        for each in records
+        if each.counts and each.result and not each.sound and each.parameters not in sound
+    ]
+
+
+def conclude(learner: Learner, records: Sequence[TestRecord], knowledge: Knowledge) -> dict[str, Any]:
+    """The ledger's documents `conclusions` and `posterior`."""
+    study, predictor = learner.study, knowledge.predictor
+    seed = stage_seed(learner.seed, "conclude", knowledge.revision)
+    offsets, rng = _site_offsets(records), np.random.default_rng(seed)
+    found: dict[str, Any] = {
+        "revision": knowledge.revision,
+        "site_offsets": offsets,
+        "warnings": _warn_of(offsets),
+    }
+    if predictor is None:
+        return {"conclusions": found, "posterior": b""}
+    tests = [each for each in records if each.number in knowledge.tests]
+    coverage = Coverage(study, tested_points(study, tests), tested_points(study, failed_tests(records)))
+    samples = None
+    with learner.one_thread():
+        chain = learner.observer.infer(tests, predictor, "full", seed)
+        if chain is not None and not chain.converged:
+            chain = learner.observer.infer(tests, predictor, "thorough", seed)
+        if chain is not None and chain.converged:
+            found["posterior"] = chain.summary()
+            samples = rng.permutation(chain.pooled)[:8192, : len(study.parameters)]
+        elif chain is not None:
+            found["warnings"].append(f"No posterior is given: {chain.problem}")
+        points, found["estimates"] = population(study, rng), {}
+        for name in study.responses:
+            found["estimates"][name] = describe_response(predictor, name, points, coverage, rng) | {
+                "sobol": sensitivities(study, predictor, name, rng),
+                "fragility": fragility(predictor, name, points, coverage, rng),
+                "given_observations": None
+                if samples is None
+                else describe_response(predictor, name, samples, coverage, rng),
+            }
+        found["validation"] = _validation(learner, records, predictor, knowledge)
+    shares = (coverage.in_stopped_cells, coverage.in_cut_tails, coverage.untested)
+    found["untested"] = {
+        key: float(share(points).mean())
+        for key, share in zip(("stopped", "cut_tails", "total"), shares, strict=True)
+    }
+    return {"conclusions": found, "posterior": b"" if samples is None else pack({"samples": samples})}
+
+
+def _validation(
+    learner: Learner, records: Sequence[TestRecord], predictor: Predictor, knowledge: Knowledge
+) -> dict[str, Any]:
+    study = learner.study
+    held_out = [
+        each
+        for each in records
+        if each.sound and each.purpose == "validation" and each.responses.keys() >= study.responses.keys()
+    ]
+    if not held_out:
+        return {}
+    mean, _ = predictor.predict(tested_points(study, held_out))
+    errors = np.sqrt(np.mean((mean - tested_responses(study, held_out)) ** 2, axis=0))
+    return {
+        name: {
+            "tests": len(held_out),
+            "rmse": float(error),
+            "error": float(error / knowledge.accuracy[name]["range"]),
+        }
+        for name, error in zip(study.responses, errors, strict=True)
+    }
+
+
+def _site_offsets(records: Sequence[TestRecord]) -> dict[str, dict[str, float]]:
+    """By site and response: how far its result at the common point lies from all sites' mean, as a share of that."""
+    common = {each.station: each.responses for each in records if each.sound and each.purpose == "common"}
+    if len(common) < 2:
+        return {}
+    names = [name for name in next(iter(common.values())) if all(name in each for each in common.values())]
+    means = {name: float(np.mean([each[name] for each in common.values()])) for name in names}
+    return {
+        site: {name: each[name] / mean - 1 if mean else 0.0 for name, mean in means.items()}
+        for site, each in common.items()
+    }
+
+
+def _warn_of(offsets: dict[str, dict[str, float]]) -> list[str]:
+    warnings = []
+    for name in next(iter(offsets.values()), {}):
+        ranked = sorted((each[name], site) for site, each in offsets.items())
+        (least, lowest), (most, highest) = ranked[0], ranked[-1]
+        if (gap := most - least) > _NOTABLE_OFFSET:
+            warnings.append(
+                f"At the common point, {name} is {gap:.1%} higher at {highest} than at {lowest}. "
+                "The surrogate pools the sites, and takes such differences for noise."
+            )
+    return warnings

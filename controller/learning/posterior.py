@@ -1,0 +1,100 @@
+"""The uncertain parameters' posterior, from the study's observations through the surrogate."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ...emulators.compiling import Array
+from ..inference import Chain, infer_inputs
+from ..simulation import replay_signals, replayable
+from ..store import TestRecord
+from ..study import Study
+from .predictor import Predictor, fit_surrogate, tested_points
+
+_MOST_COMPONENTS = 16
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    predict: Callable[[Array], tuple[Array, Array]]
+    observed: Array
+    noise: Array
+
+
+class Observer:
+    """Remembers each test's history at the observed times, which takes a replay to find."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._curves: dict[int, dict[str, Array] | None] = {}
+
+    def infer(
+        self,
+        tests: Sequence[TestRecord],
+        predictor: Predictor,
+        effort: Literal["quick", "full", "thorough"],
+        seed: int,
+    ) -> Chain | None:
+        study = self._study
+        peaks = {name: each for name, each in study.observations.items() if each.times is None}
+        evidence = [
+            part for name in study.observations if name not in peaks and (part := self._curve(name, tests))
+        ]
+        if peaks:
+            values, noise = np.array([[each.value, each.sd] for each in peaks.values()]).T
+            evidence.append(_Evidence(lambda points: predictor.predict(points, list(peaks)), values, noise))
+        if not evidence:
+            return None
+
+        def predict(points: Array) -> tuple[Array, Array]:
+            means, sds = zip(*(part.predict(points) for part in evidence), strict=True)
+            return np.hstack(means), np.hstack(sds)
+
+        return infer_inputs(
+            predict,
+            study.inputs.distributions,
+            np.concatenate([part.observed for part in evidence]),
+            np.concatenate([part.noise for part in evidence]),
+            noise_groups=[index for index, part in enumerate(evidence) for _ in part.observed],
+            effort=effort,
+            seed=seed,
+            names=list(study.parameters),
+        )
+
+    def _curve(self, name: str, tests: Sequence[TestRecord]) -> _Evidence | None:
+        """Compares principal components: the surrogate's errors are shared by neighbouring instants, not by those."""
+        traced = [(test, curves[name]) for test in tests if (curves := self._sampled(test))]
+        if len(traced) < 3:
+            return None
+        observation, curves = self._study.observations[name], np.array([curve for _, curve in traced])
+        centre = curves.mean(axis=0)
+        _, sizes, directions = np.linalg.svd(curves - centre, full_matrices=False)
+        basis = directions[: np.clip((sizes > 1e-3 * sizes[0]).sum(), 1, _MOST_COMPONENTS)]
+        departure = np.array(observation.values) - centre
+        scores, spare = basis @ departure, len(departure) - len(basis)
+        noise = observation.sd or np.nan
+        if observation.sd is None and spare >= len(basis):
+            # What no component explains measures the noise, and errs on the high side.
+            noise = max(
+                float(np.linalg.norm(departure - scores @ basis) / np.sqrt(spare)), 1e-6 * np.ptp(curves)
+            )
+        points = tested_points(self._study, [test for test, _ in traced])
+        surrogate = fit_surrogate(self._study, points, (curves - centre) @ basis.T)
+        return _Evidence(
+            lambda at: surrogate.predict(at, return_std=True), scores, np.full(len(basis), noise)
+        )
+
+    def _sampled(self, test: TestRecord) -> dict[str, Array] | None:
+        if test.number not in self._curves:
+            study, history, curves = self._study, test.history, None
+            if history is not None and replayable(study, test.parameters, history):
+                signals, times = (
+                    replay_signals(study, test.parameters, history),
+                    np.arange(study.steps) * study.dt,
+                )
+                observed = ((name, each.times) for name, each in study.observations.items() if each.times)
+                curves = {name: np.interp(at, times, signals[name]) for name, at in observed}
+            self._curves[test.number] = curves
+        return self._curves[test.number]

@@ -1,0 +1,81 @@
+"""What the ledger's events say about each test."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ..results import History, TestResult
+from .ledger import Event
+
+Purpose = Literal["shakedown", "common", "starter", "adaptive", "validation", "manual", "repeat", "imported"]
+
+
+@dataclass
+class TestRecord:
+    __test__ = False
+
+    number: int
+    history_path: Path
+    parameters: dict[str, float]
+    purpose: Purpose
+    amplitude: float = 1.0
+    station: str = ""
+    prediction: dict[str, Any] = field(default_factory=dict)
+    """By response, the `mean` and `sd` that were predicted before the test ran."""
+    status: Literal["proposed", "started", "completed", "stopped", "skipped"] = "proposed"
+    result: TestResult | None = None
+    withdrawn: str = ""
+    """Why an operator excluded it."""
+    notes: list[str] = field(default_factory=list)
+    times: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def responses(self) -> dict[str, float]:
+        return self.result.responses if self.result else {}
+
+    @property
+    def history(self) -> History | None:
+        """Read from disk each time, so that a long campaign's memory stays flat."""
+        from .histories import read_history
+
+        return read_history(self.history_path) if self.history_path.exists() else None
+
+    @property
+    def pending(self) -> bool:
+        return self.status in ("proposed", "started")
+
+    @property
+    def counts(self) -> bool:
+        """Toward the campaign's number of tests."""
+        return self.purpose != "shakedown" and self.status != "skipped" and not self.withdrawn
+
+    @property
+    def sound(self) -> bool:
+        """Its responses can be trusted."""
+        return (
+            self.counts and self.status == "completed" and self.result is not None and not self.result.flags
+        )
+
+    def apply(self, event: Event) -> None:
+        self.times[event.kind] = event.time
+        match event.kind:
+            case "started":
+                self.status, self.station = "started", event.data["station"]
+            case "completed" | "stopped":
+                self.result = TestResult(**event.data)
+                self.status, self.parameters = self.result.status, self.result.parameters
+            case "recomputed" if self.result:
+                self.result.responses = event.data["responses"]
+            case "skipped":
+                self.status = "skipped"
+                self.notes.append(event.data["reason"])
+            case "withdrawn":
+                self.withdrawn = event.data["reason"]
+            case "annotated":
+                self.notes.append(event.data["note"])
+
+    def to_json(self) -> dict[str, Any]:
+        own = ("number", "status", "purpose", "parameters", "responses", "amplitude", "station", "prediction")
+        outcome = self.result.to_json() if self.result else {}
+        outcome.pop("carried", None)
+        return {name: getattr(self, name) for name in (*own, "withdrawn", "notes", "times")} | outcome
