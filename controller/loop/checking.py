@@ -1,0 +1,214 @@
+"""What a test will ask of the rig, found without moving anything."""
+
+import asyncio
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ...drivers import DriverError, Limits, round_trip
+from ..results import TestRequest
+from ..rig import Mounting, Rig
+from ..rig.drivers import EmulatorSetup
+from ..study import Study
+from .connection import Connection
+from .movement import Movement
+from .numerical import NumericalSide, SideFactory, StudySide
+from .recording import Recording
+from .running import perform
+from .states import Stopped
+from .wording import amount, duration
+
+UNITS = {"stroke": "m", "velocity": "m/s", "force": "N"}
+
+
+@dataclass(frozen=True)
+class Demand:
+    actuator: str
+    quantity: str
+    predicted: float
+    needed: float
+    """With the margin, and from where the actuator stands."""
+    limit: float
+
+    def __str__(self) -> str:
+        unit = UNITS[self.quantity]
+        limit = (
+            f"the limit is {amount(self.limit, unit)}" if math.isfinite(self.limit) else "there is no limit"
+        )
+        needs = f"{amount(self.predicted, unit)} ({amount(self.needed, unit)} with the margin)"
+        return f"{self.actuator}: the predicted {self.quantity} is {needs}; {limit}"
+
+
+@dataclass
+class Check:
+    demands: list[Demand]
+    source: str
+    """What stood in for the specimens."""
+    step: float
+    """In laboratory time, as are the times below."""
+    critical_delay: float
+    test_duration: float
+    round_trips: dict[str, float] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    """Why no test can run now."""
+
+    @property
+    def exceeded(self) -> list[Demand]:
+        """Why this test cannot."""
+        return [demand for demand in self.demands if not demand.needed <= demand.limit]
+
+    @property
+    def passed(self) -> bool:
+        return not (self.problems or self.exceeded)
+
+    def __str__(self) -> str:
+        lines = [f"Predicted with {self.source}:", *(f"  {demand}" for demand in self.demands)]
+        if not math.isnan(self.critical_delay):
+            lines.append(f"Critical delay of the linear structure: {duration(self.critical_delay)}")
+        for name, seconds in self.round_trips.items():
+            lines.append(f"Round trip to {name}: {duration(seconds)}; the step is {duration(self.step)}")
+        return "\n".join([*lines, f"The test will take {duration(self.test_duration)}"])
+
+
+def check(
+    study: Study, rig: Rig | None = None, request: TestRequest | None = None, offline: bool = False
+) -> Check:
+    """Check one test, by default at the median parameters. `offline` leaves the devices alone."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    rig = (rig or Rig.emulated(study)).match(study)
+    # In a thread of its own, so that a notebook's running event loop is no obstacle.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(
+            asyncio.run, _check_alone(study, rig, request or TestRequest(study.point()), offline)
+        ).result()
+
+
+async def _check_alone(study: Study, rig: Rig, request: TestRequest, offline: bool) -> Check:
+    connection, problems = Connection(rig), []
+    try:
+        if rig.physical and not offline:
+            try:
+                await connection.connect(rig.mount(study, request.parameters))
+            except Stopped as failure:
+                problems.append(str(failure))
+                await connection.close()
+        found = await check_test(study, connection, request)
+    finally:
+        await connection.close()
+    found.problems += problems
+    return found
+
+
+async def check_test(
+    study: Study, connection: Connection, request: TestRequest, side_factory: SideFactory = StudySide
+) -> Check:
+    """Asks the devices only if the connection is open."""
+    rig = connection.rig
+    mountings = rig.mount(study, request.parameters)
+    side = side_factory(study, request)
+    prediction = await predict(rig, mountings, side, request)
+    step = side.dt * rig.time_scale
+    sources = dict.fromkeys(_source(mounting, request) for mounting in mountings)
+    found = Check([], " and ".join(sources) or "no specimen", step, side.critical_delay * rig.time_scale, 0.0)
+    if prediction.notes["reason"]:
+        found.problems.append(f"the emulated prediction failed: {prediction.notes['reason']}")
+    limits = [each for owner in connection.links or mountings for each in owner.limits]
+    start = await _ask_devices(connection, found) if connection.links else np.zeros((2, len(limits)))
+    masses = [mounting.setup.moving_mass for mounting in mountings for _ in mounting.labels]
+    found.demands = _demands(rig, prediction, limits, start, masses)
+    found.test_duration = _duration(rig, prediction, limits, max(found.round_trips.values(), default=0.0))
+    return found
+
+
+async def predict(
+    rig: Rig, mountings: list[Mounting], side: NumericalSide, request: TestRequest
+) -> Recording:
+    """The same test through the same connection, but on ideal emulators without limits."""
+    ideal = []
+    for mounting in mountings:
+        setup = EmulatorSetup(driver="emulator").model_copy(update={"numerical": mounting.setup.numerical})
+        twin = request.twin.get(mounting.name) or (() if mounting.laws else mounting.linear_laws())
+        ideal.append(replace(mounting, setup=setup, clock="lockstep", twin=twin))
+    connection = Connection(Rig(specimens={}, time_scale=rig.time_scale))
+    await connection.connect(ideal)
+    try:
+        await side.start()
+        return await perform(connection, Movement(side.dt, side.steps, "prediction"), side.drive)
+    finally:
+        await side.close()
+
+
+def _source(mounting: Mounting, request: TestRequest) -> str:
+    if request.twin.get(mounting.name):
+        return "the twin"
+    return "the emulator" if mounting.laws else "the declared stiffness"
+
+
+async def _ask_devices(connection: Connection, found: Check) -> np.ndarray:
+    """Returns where each actuator's test will begin: displacement, then force."""
+    start = np.zeros((2, len(connection.labels)))
+    for link, place in zip(connection.links, connection.actuator_slices, strict=True):
+        name = link.mounting.name
+        if not link.mounting.setup.physical:
+            continue
+        try:
+            status = await link.driver.status()
+            trip = found.round_trips[name] = await round_trip(link.driver)
+        except DriverError as error:
+            found.problems.append(f"{name}: {error}")
+            continue
+        if not np.isfinite([status.displacement, status.force]).all():
+            found.problems.append(f"{name}: a sensor's reading is not a finite number; check its wiring")
+        elif not link.device.emulated:
+            start[:, place] = (
+                status.displacement,
+                np.clip(status.force, -link.residual_force, link.residual_force),
+            )
+        if status.interlock:
+            found.problems.append(f"{name}: {status.interlock.meaning}")
+        if connection.real_time and trip >= found.step:
+            found.problems.append(
+                f"{name}: the link's round trip of {duration(trip)} does not fit in the step of "
+                f"{duration(found.step)}; raise the baud rate, set a USB adapter's latency timer to 1 ms, "
+                'set set_tcp_nodelay on a broker, lengthen the step, or use clock = "lockstep"'
+            )
+    return start
+
+
+def _demands(
+    rig: Rig, prediction: Recording, limits: list[Limits], start: np.ndarray, masses: list[float]
+) -> list[Demand]:
+    step = prediction.notes["dt"] * rig.time_scale
+    rest = np.zeros((1, len(limits)))
+    goal, force = (np.vstack([rest, rest, signal]) for signal in (prediction.goal, prediction.felt))
+    signals = {"stroke": (goal, start[0]), "force": (force, start[1])}
+    if rig.clock == "real-time":
+        velocity = np.gradient(goal, step, axis=0)
+        signals["velocity"] = velocity, rest[0]
+        force += np.gradient(velocity, step, axis=0) * masses
+    return [
+        Demand(
+            label,
+            quantity,
+            float(np.abs(signals[quantity][0][:, actuator]).max()),
+            float(
+                np.abs(
+                    rig.safety.margin * signals[quantity][0][:, actuator] + signals[quantity][1][actuator]
+                ).max()
+            ),
+            getattr(limits[actuator], quantity),
+        )
+        for actuator, label in enumerate(prediction.notes["actuators"])
+        for quantity in UNITS
+        if quantity in signals
+    ]
+
+
+def _duration(rig: Rig, prediction: Recording, limits: list[Limits], trip: float) -> float:
+    if rig.clock == "real-time" or not rig.physical:
+        return len(prediction) * prediction.notes["dt"] * rig.time_scale
+    ramp = rig.ramp.build(min(each.velocity for each in limits))
+    travel = np.abs(np.diff(prediction.goal, axis=0)).max(axis=1).sum()
+    return float(travel / ramp.speed + len(prediction) * (ramp.settle + ramp.average + trip))

@@ -1,0 +1,83 @@
+"""The numerical side of a test, as a station sees it."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Protocol
+
+from ..control import critical_delay
+from ..results import History, TestRequest
+from ..simulation import Stepper, replay
+from ..study import Study
+from .connection import Connection
+
+_MOST_MODES = 40
+
+
+class NumericalSide(Protocol):
+    """One run of a model. It is built anew for each prediction and each test, before anything is armed."""
+
+    @property
+    def dt(self) -> float: ...
+
+    @property
+    def steps(self) -> int:
+        """The most exchanges that `drive` will make."""
+        ...
+
+    @property
+    def critical_delay(self) -> float:
+        """The delay of the specimens' forces that would make the model unstable; NaN if that is not known."""
+        ...
+
+    async def start(self) -> None:
+        """Do whatever is slow, such as starting a process. Nothing is armed yet."""
+
+    async def drive(self, connection: Connection) -> None:
+        """Call `connection.exchange` for every step, the first with the state of rest. May raise `Stopped`."""
+
+    async def close(self) -> None:
+        """Called however the run ended, started or not, and only once the devices have stopped."""
+
+    def responses(self, history: History) -> dict[str, float]:
+        """Of a run that may have stopped early. After a crash it is asked of a side that never ran."""
+        ...
+
+
+SideFactory = Callable[[Study, TestRequest], NumericalSide]
+
+
+class StudySide:
+    """The study's own structure and integrator."""
+
+    def __init__(self, study: Study, request: TestRequest) -> None:
+        self._study, self._request = study, request
+        self._stepper = Stepper(study, request.parameters, request.amplitude)
+        self.dt, self.steps = study.dt, study.steps
+
+    @cached_property
+    def critical_delay(self) -> float:
+        assembly = self._stepper.assembly
+        structure, shapes = assembly.structure, assembly.modes.shapes[0, :, :_MOST_MODES]
+        ports = structure.ports[assembly.springs :]
+        if not len(ports):
+            return math.inf
+        specimens = ports.T @ structure.port_stiffness[0, assembly.springs :, assembly.springs :] @ ports
+        matrices = structure.mass[0], structure.damping[0], structure.assembled[0], specimens
+        return critical_delay(*(shapes.T @ matrix @ shapes for matrix in matrices))
+
+    async def start(self) -> None:
+        """The stepper has compiled already."""
+
+    async def drive(self, connection: Connection) -> None:
+        stepper = self._stepper
+        exchange, advance, target, force = connection.exchange, stepper.advance, stepper.target, stepper.force
+        for _ in range(self.steps):
+            await exchange(target, force)
+            advance()
+
+    async def close(self) -> None:
+        """It holds nothing."""
+
+    def responses(self, history: History) -> dict[str, float]:
+        return replay(self._study, self._request.parameters, history, self._request.amplitude)
