@@ -1,11 +1,14 @@
 """From a test's recording to its result."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 
+from ...emulators.compiling import Array
 from ..control import assess
 from ..results import TestRequest, TestResult
 from .numerical import NumericalSide
-from .recording import Recording
+from .recording import PER_ACTUATOR, Recording
 
 
 def result_of(
@@ -33,6 +36,11 @@ def result_of(
     return result
 
 
-def as_extras(name: str, recording: Recording) -> dict:
-    """A movement of our own, to be kept with a test's history."""
-    return {f"{name}.{signal}": recording[signal].copy() for signal in ("command", "position", "load")}
+def as_extras(movements: Iterable[Recording]) -> dict[str, Array]:
+    """Movements of our own, to be kept with a test's history. A second probe is "probe_2"."""
+    extras, seen = {}, Counter[str]()
+    for recording in movements:
+        seen[purpose := recording.notes["purpose"]] += 1
+        name = purpose if seen[purpose] == 1 else f"{purpose}_{seen[purpose]}"
+        extras |= {f"{name}.{signal}": recording[signal].copy() for signal in PER_ACTUATOR}
+    return extras

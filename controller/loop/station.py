@@ -52,13 +52,16 @@ class LocalStation:
     ) -> None:
         self.study, self.rig = study, (rig or Rig.emulated(study)).match(study)
         self.name, self.physical = self.rig.name, self.rig.physical
+        self.emulated = not self.physical
+        """Whether every device is, or says that it is, an emulator. Known once a test has been prepared."""
         self.operator = operator or Console()
         self.connection = Connection(self.rig)
         self.last_check: Check | None = None
         self._folder, self._side_factory = folder and Path(folder), side_factory
         self._carried: dict[str, Any] = {}
         self._wear = known_wear(self.rig, {})
-        self._own_movements: dict[str, Recording] = {}
+        self._own_movements: dict[Path, Recording] = {}
+        self._reported: list[Path] = []
         self._prepared: _Prepared | None = None
 
     async def __aenter__(self) -> Self:
@@ -76,6 +79,7 @@ class LocalStation:
         connection.stop_request, connection.pause_request = "", False
         try:
             await connection.connect(self.rig.mount(self.study, request.parameters, request.seed))
+            self.emulated = all(link.device.emulated for link in connection.links)
             if self.rig.live and (refusal := await self._check(request)):
                 return refusal
             await self._make_ready(request)
@@ -121,7 +125,7 @@ class LocalStation:
 
     async def recover(self, request: TestRequest) -> TestResult | None:
         """From the journal. A test that had ended before the crash keeps its result."""
-        if self._folder is None or (recording := self._begun(request)) is None:
+        if not (self.rig.live and self._folder) or (recording := self._begun(request)) is None:
             return None
         self._carried = {}
         self._remember(recording.notes.get("carried", request.carried))
@@ -131,7 +135,7 @@ class LocalStation:
 
     def discard(self, request: TestRequest) -> None:
         """Delete a test's journals, once its result is safely stored."""
-        for path in self._folder.glob(f"{self._journal(request).stem}.*") if self._folder else ():
+        for path in [self._journal(request), *self._reported] if self.rig.live and self._folder else ():
             path.unlink(missing_ok=True)
 
     def stop(self, reason: str = "stopped by the operator") -> None:
@@ -160,9 +164,8 @@ class LocalStation:
         if not (found.exceeded and self.physical):
             return None
         reason = f"not begun: {'; '.join(map(str, found.exceeded))}"
-        emulated = all(link.device.emulated for link in self.connection.links)
         refusal = TestResult(
-            "stopped", dict(request.parameters), reason=reason, emulated=emulated, out_of_range=True
+            "stopped", dict(request.parameters), reason=reason, emulated=self.emulated, out_of_range=True
         )
         refusal.site, refusal.carried = self.name, dict(self._carried)
         return refusal
@@ -259,8 +262,7 @@ class LocalStation:
         path = self._journal(request).with_suffix(f".{movement.purpose}-{time.time_ns()}.journal")
         recorder = self._recorder(path, self.connection.describe(movement) | {"number": request.number})
         recording = await perform(self.connection, movement, drive, recorder)
-        earlier = sum(name.startswith(movement.purpose) for name in self._own_movements)
-        self._own_movements[movement.purpose + f"_{earlier + 1}" * bool(earlier)] = recording
+        self._own_movements[path] = recording
         add_wear(self._wear, recording)
         if recording.notes["reason"]:
             raise Stopped(recording.notes["reason"])
@@ -268,9 +270,9 @@ class LocalStation:
         return recording
 
     def _complete(self, result: TestResult) -> TestResult:
-        for name, recording in self._own_movements.items() if result.history else ():
-            result.history.extras |= as_extras(name, recording)
-        self._own_movements = {}
+        if result.history:
+            result.history.extras |= as_extras(self._own_movements.values())
+        self._reported, self._own_movements = list(self._own_movements), {}
         self._carried["wear"] = {name: asdict(each) for name, each in self._wear.items()}
         if self.physical:
             self._carried["ended"] = time.time()
