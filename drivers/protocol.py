@@ -20,8 +20,8 @@ up. Once a target is overdue by more than `Arming.bridge`, the device slows, hol
 import math
 import secrets
 import statistics
-import time
 from dataclasses import dataclass, field
+from time import perf_counter
 from typing import Literal, Protocol, runtime_checkable
 
 from ..emulators.compiling import Array
@@ -173,7 +173,7 @@ async def round_trip(driver: Driver, samples: int = 15) -> float:
     """The median time in seconds of an exchange with a connected device. Moves nothing."""
     times = []
     for _ in range(samples):
-        start = time.perf_counter()
+        start = perf_counter()
         await driver.status()
-        times.append(time.perf_counter() - start)
+        times.append(perf_counter() - start)
     return statistics.median(times)

@@ -13,7 +13,7 @@ class DeviceThread:
     """A context in which the device listens. `finished` holds the error, should its transport fail."""
 
     def __init__(self, device: DeviceEnd, transport: Transport) -> None:
-        self._device, self._transport = device, transport
+        self._device, self.transport = device, transport
         self._stopping = threading.Event()
         self._listening: Future[None] = Future()
         self._pool = ThreadPoolExecutor(1, "device")
@@ -44,9 +44,9 @@ class DeviceThread:
             runner.run(self._serve())
 
     async def _serve(self) -> None:
-        await self._transport.open()
+        await self.transport.open()
         try:
             self._listening.set_result(None)
-            await serve(self._device, self._transport, self._stopping)
+            await serve(self._device, self.transport, self._stopping)
         finally:
-            await self._transport.close()
+            await self.transport.close()

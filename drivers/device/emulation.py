@@ -17,13 +17,19 @@ class EmulatedHardware:
     """A plant behind a device end.
 
     With `ramps`, lockstep steps take their time as on a real rig. Without `renews`, the specimen keeps
-    its damage and its place from test to test.
+    its damage and its place from test to test. `extras` are the readings of the extra channels.
     """
 
     def __init__(
-        self, plant: Plant, faults: Faults | None = None, ramps: bool = False, renews: bool = True
+        self,
+        plant: Plant,
+        faults: Faults | None = None,
+        ramps: bool = False,
+        renews: bool = True,
+        extras: Values = (),
     ) -> None:
         self.plant, self.faults, self.ramps, self._renews = plant, faults, ramps, renews
+        self.extras = list(extras)
         self._last: list[float] = plant.measured.ravel().tolist()
 
     def prepare(self, arming: Arming, period: float) -> Values | None:
@@ -47,13 +53,14 @@ class EmulatedHardware:
     def sense(self) -> Values:
         displacement, force = self.plant.measured.tolist()
         if (faults := self.faults) is None:
-            return displacement + force
+            return displacement + force + self.extras
         count, gain = len(force), 0.0 if faults.fracture else faults.force_gain
         displacement = self._last[:count] if faults.displacement_stuck else displacement
         force = self._last[count:] if faults.force_stuck else [gain * each for each in force]
         self._last = displacement + force
         lost = [math.nan] * count
-        return (lost if faults.displacement_nan else displacement) + (lost if faults.force_nan else force)
+        displacement = lost if faults.displacement_nan else displacement
+        return displacement + (lost if faults.force_nan else force) + self.extras
 
     def interlocks(self) -> int:
         if (faults := self.faults) is None:

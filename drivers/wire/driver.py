@@ -96,7 +96,7 @@ class WireDriver:
             await self._resume()
         link = self._link
         if not link.inbox:
-            link.inbox.extend(link.decoder.feed(await self._transport.read(link.retry)))
+            await link.listen(link.retry)
         late, values = self._take_reading() or await self._wait_for_reading()
         self._measured = values
         measured.flat = values
@@ -129,7 +129,7 @@ class WireDriver:
             while (status := (await self._ask(STOP)).status).moving and not status.armed:
                 if perf_counter() > deadline:
                     raise LinkError(f"the device on {self._transport.name} was stopped, but is still moving")
-                await asyncio.sleep(0.005)
+                await self._link.listen(0.005)
         self._arming = None
 
     async def close(self) -> None:
@@ -216,7 +216,7 @@ class WireDriver:
             if now >= repeat_at:
                 await self._transport.write(self._frame)
                 repeat_at = now + link.retry
-            link.inbox.extend(link.decoder.feed(await self._transport.read(repeat_at - now)))
+            await link.listen(repeat_at - now)
 
     def _replace_lost_reading(self) -> tuple[bool, tuple[float, ...]] | None:
         """In real time a later reading means that this one is lost: interpolate, and count it as missed."""

@@ -34,6 +34,10 @@ class Link:
                 return message[HEADER.size :]
         raise self.silence(timeout)
 
+    async def listen(self, seconds: float) -> None:
+        """Wait for this long, or until something arrives."""
+        self.inbox.extend(self.decoder.feed(await self.transport.read(seconds)))
+
     def silence(self, timeout: float) -> LinkError:
         problem = f"the device on {self.transport.name} gave no answer for {timeout:g} s"
         if self.transport.trouble:

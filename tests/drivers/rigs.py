@@ -52,7 +52,7 @@ def serial_rig(
     info = DeviceInfo(
         **{"identity": "test rig", "limits": (Limits(),) * plant.channels, "emulated": True} | info
     )
-    hardware = RecordingHardware(plant, faults, ramps, renews=info.emulated)
+    hardware = RecordingHardware(plant, faults, ramps, renews=info.emulated, extras=[20.0] * len(info.extras))
     port = folder / "port"
     with DeviceThread(emulated_device(info, hardware), PseudoTerminal(port)) as thread:
         yield Rig(str(port), faults, hardware, thread)
