@@ -66,4 +66,8 @@ def stability_margin(
     margin = np.eye(stiffness.shape[-1]) + dt**2 * (
         (beta - gamma / 2) * stiffness - gamma / 2 * extra_stiffness
     )
-    return np.linalg.eigvalsh(margin - (gamma + 0.5) * dt * extra_damping)[:, 0]
+    reversing = np.linalg.eigvalsh(margin - (gamma + 0.5) * dt * extra_damping)[:, 0]
+    if gamma == 0.5:
+        return reversing
+    # Numerical damping turns negative for stiffness that it does not know of; this keeps it within 0.1%.
+    return np.minimum(reversing, 0.04 - dt**2 * np.linalg.eigvalsh(extra_stiffness)[:, -1])

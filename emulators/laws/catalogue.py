@@ -1,7 +1,7 @@
 """The built-in laws: their parameters, and the table rows that those become."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,15 +39,33 @@ class Law:
             raise ValueError(f"each law needs `along`, with one weight for each of the {channels} channels")
         return np.array(self.along, dtype=float)
 
+    def lanes(self, which: Any) -> "Law":
+        """The same law in some of its lanes."""
+
+        def cut(value: Any) -> Any:
+            if isinstance(value, list | tuple):
+                return [cut(each) for each in value]
+            return value[which] if np.ndim(value) else value
+
+        return replace(self, parameters={key: cut(value) for key, value in self.parameters.items()})
+
     def rows(self) -> list[Row]:
         if self.name not in LAWS:
             raise ValueError(f"there is no law '{self.name}'; choose from {', '.join(LAWS)}")
         return LAWS[self.name](**self.parameters)
 
 
+class ImpossibleLaw(ValueError):
+    """`possible` marks the lanes that are not at fault."""
+
+    def __init__(self, message: str, possible: Any = False) -> None:
+        super().__init__(message)
+        self.possible = possible
+
+
 def _require(holds: Any, message: str) -> None:
-    if not np.all(holds):
-        raise ValueError(message)
+    if not np.asarray(holds).all():
+        raise ImpossibleLaw(message, holds)
 
 
 def _positive(**values: Number) -> None:
@@ -123,6 +141,29 @@ def sc_vd(
     return [Row(slot.RING, slots, stiffness=k1, stiffest=k1), *damper(c, exponent)]
 
 
+def peak_oriented(
+    k: Number,
+    alpha: Number = 0.0,
+    yield_force: Number | None = None,
+    yield_displacement: Number | None = None,
+    unloading: Number = 0.0,
+    pinching: Number = 0.0,
+    pinching_level: Number = 0.5,
+    delta_nu: Number = 0.0,
+) -> list[Row]:
+    """Reloads towards its largest excursion so far, as cracked concrete, masonry and timber do."""
+    _fraction(unloading=unloading, pinching=pinching, pinching_level=pinching_level)
+    _require(np.less(pinching_level, 1), "pinching_level must be below 1")
+    _not_negative(delta_nu=delta_nu)
+    slots = bilinear(k, alpha, yield_force, yield_displacement)[0].slots | {
+        slot.UNLOADING: unloading,
+        slot.PINCH: pinching,
+        slot.PINCH_LEVEL: pinching_level,
+        slot.DELTA_NU: delta_nu,
+    }
+    return [Row(slot.PEAK_ORIENTED, slots, stiffness=k, stiffest=k)]
+
+
 def bouc_wen(
     k: Number,
     alpha: Number = 0.0,
@@ -196,6 +237,7 @@ LAWS: dict[str, Callable[..., list[Row]]] = {
     "sc-vd": sc_vd,
     "bilinear": bilinear,
     "iwan": iwan,
+    "peak-oriented": peak_oriented,
     "damper": damper,
     "elastic": elastic,
 }

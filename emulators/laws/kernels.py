@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 from ..compiling import Array, inlined, step_kernel
 from ..vector_math import exp, power
 
-ELASTIC, DAMPER, BILINEAR, RING, BOUC_WEN, DEGRADING_BOUC_WEN = range(6)
+ELASTIC, DAMPER, BILINEAR, RING, BOUC_WEN, DEGRADING_BOUC_WEN, PEAK_ORIENTED = range(7)
 
-DEFORMATION, VELOCITY, FORCE, LAST, HYSTERETIC, ENERGY, SUBSTEP, SUBSTEPS = range(8)
-STATE_SLOTS = 8
-K, ALPHA, YIELD, SHAPE, N, A, DELTA_A, DELTA_NU, DELTA_ETA = range(8, 17)
-PINCH, PINCH_RATE, PINCH_LEVEL, PINCH_WIDTH, PINCH_WIDENING, PINCH_FLOOR = range(17, 23)
-SLOTS = 23
+DEFORMATION, VELOCITY, FORCE, LAST, HYSTERETIC, ENERGY, SUBSTEP, SUBSTEPS, CROSSING = range(9)
+STATE_SLOTS = 9
+K, ALPHA, YIELD, SHAPE, N, A, DELTA_A, DELTA_NU, DELTA_ETA = range(9, 18)
+PINCH, PINCH_RATE, PINCH_LEVEL, PINCH_WIDTH, PINCH_WIDENING, PINCH_FLOOR = range(18, 24)
+SLOTS = 24
 C, EXPONENT = K, N
 K2, PRELOAD, UNLOADING, GAP = ALPHA, YIELD, SHAPE, N
+PAST_YIELD_FORWARD, PAST_YIELD_BACKWARD = SUBSTEP, SUBSTEPS
 
 # The midpoint rule keeps the force within 0.05% at this share of a yield displacement.
 _LONGEST_SUBSTEP = 0.05
@@ -66,6 +67,31 @@ def _ring(row: Array) -> None:
         trial = sign * (row[HYSTERETIC, lane] + k1 * (sign * opening - row[LAST, lane]))
         force = sign * min(max(trial, lower), upper)
         row[HYSTERETIC, lane], row[LAST, lane], row[FORCE, lane] = force, sign * opening, force
+
+
+@inlined
+def _peak_oriented(row: Array) -> None:
+    """In yield displacements, and mirrored so that the motion is forward."""
+    for lane in range(row.shape[1]):
+        unit, travel = 1 / row[YIELD, lane], row[DEFORMATION, lane] - row[LAST, lane]
+        sign = math.copysign(1.0, travel)
+        now, last = row[DEFORMATION, lane] * unit, row[LAST, lane] * unit
+        forward, backward = row[PAST_YIELD_FORWARD, lane], row[PAST_YIELD_BACKWARD, lane]
+        ductility, peak = 1 + max(forward, backward), 1 + (forward if sign > 0 else backward)
+        flexibility, old = power(ductility, row[UNLOADING, lane]), sign * row[HYSTERETIC, lane]
+        crossing = sign * row[CROSSING, lane] if old > 0 else sign * last - old * flexibility
+        progress = (sign * now - crossing) / max(peak - crossing, 1e-9)
+        depth, knee = row[PINCH, lane] * (1 - 1 / ductility), row[PINCH_LEVEL, lane]
+        reloading = progress - depth * min(progress, (1 - progress) * knee / (1 - knee))
+        bound = min(max(reloading, 0.0), 1.0) / (1 + row[DELTA_NU, lane] * max(row[ENERGY, lane], 0.0))
+        new = min(old + abs(travel) * unit / flexibility, bound)
+        row[CROSSING, lane] = sign * crossing if new > 0 else row[CROSSING, lane]
+        row[PAST_YIELD_FORWARD, lane] = max(forward, now - 1)
+        row[PAST_YIELD_BACKWARD, lane] = max(backward, -now - 1)
+        strength = (1 - row[ALPHA, lane]) * row[K, lane] * row[YIELD, lane]
+        row[ENERGY, lane] += 0.5 * (old + new) * strength * abs(travel)
+        row[HYSTERETIC, lane] = sign * new
+        _commit_hysteretic(row, lane)
 
 
 @inlined
@@ -150,6 +176,8 @@ def restoring_forces(
             _bilinear(row)
         elif kind == RING:
             _ring(row)
+        elif kind == PEAK_ORIENTED:
+            _peak_oriented(row)
         elif kind == DAMPER:
             _damper(row)
         else:

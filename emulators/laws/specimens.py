@@ -1,7 +1,8 @@
 """Stateful specimens made of laws."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -61,14 +62,24 @@ class LawSet:
         restoring_forces(self.kinds, self.directions, self.table, self._motion, self._force)
         return self._first_lane
 
-    def follow(self, displacement: ArrayLike, velocity: ArrayLike | None = None) -> Array:
-        """Take every lane along one path of shape (steps, channels); forces are (steps, channels, lanes)."""
+    def follow(
+        self, displacement: ArrayLike, velocity: ArrayLike | None = None, fresh_at: Iterable[int] = ()
+    ) -> Array:
+        """Take every lane along one path of shape (steps, channels); forces are (steps, channels, lanes).
+
+        At each step in `fresh_at` a fresh specimen takes over.
+        """
         path = np.zeros((len(np.asarray(displacement)), 2, len(self._force)))
         path[:, 0] = np.reshape(displacement, (len(path), -1))
         if velocity is not None:
             path[:, 1] = np.reshape(velocity, (len(path), -1))
         forces = np.empty((len(path), *self._force.shape))
-        _follow(self.kinds, self.directions, self.table, path, self._motion, forces)
+        for index, (first, last) in enumerate(pairwise([0, *fresh_at, len(path)])):
+            if index:
+                self.reset()
+            _follow(
+                self.kinds, self.directions, self.table, path[first:last], self._motion, forces[first:last]
+            )
         return forces
 
     def reset(self) -> None:

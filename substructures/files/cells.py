@@ -14,6 +14,8 @@ from .text import quoted
 # Regular expressions count it as white space.
 BOUNDARY = "\x1f"
 SPACE = " "
+# How a spreadsheet writes an empty cell that is alone in its row.
+EMPTY_CELL = '""'
 SEPARATORS = (";", "\t", ",", "|")
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?"
@@ -42,7 +44,13 @@ def uncommented(line: str) -> str:
 
 def stands_for_number(cell: str) -> bool:
     """True of a number however it is spelt, and of what programs write for a missing one."""
-    return len(cell) < _LONGEST_HEADING and bool(_NUMERIC.fullmatch(cell) or _MISSING.fullmatch(cell))
+    plain = unicodedata.normalize("NFKC", cell[:_LONGEST_HEADING])
+    return bool(_NUMERIC.fullmatch(plain.strip("()-")) or _MISSING.fullmatch(plain))
+
+
+def begins_with_number(cell: str) -> bool:
+    """True of "2.5 kN" as well."""
+    return any(map(stands_for_number, cell.split(maxsplit=1)[:1]))
 
 
 def to_number(cell: str) -> float:

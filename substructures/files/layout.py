@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from ..errors import InputError
 from .cells import (
+    EMPTY_CELL,
     SEPARATORS,
     SPACE,
     Heading,
@@ -29,9 +30,9 @@ def find_start(lines: Sequence[str], names: Collection[str]) -> tuple[int | None
     """The index of the line that names the most of `names`, if any does, and that of the first data line."""
     top = lines[:MOST_TITLE_LINES]
     wanted = {folded(name) for name in names}
-    scores = [_count_names(line, wanted) for line in top] if wanted else [0]
-    if max(scores, default=0):
-        header = _real_header(top, [index for index, score in enumerate(scores) if score == max(scores)])
+    scores = [_header_score(line, wanted) for line in top] if wanted else []
+    if scores and max(scores)[0]:
+        header = scores.index(max(scores))
         below = lines[header + 1 : header + 2]
         return header, header + (2 if below and not _has_number(below[0]) else 1)
 
@@ -73,13 +74,9 @@ def find_headings(above: Sequence[str], separator: str, width: int, named: bool)
     return [to_heading(cell) for cell in rows[0 if named else -1]] if rows else []
 
 
-def _real_header(lines: Sequence[str], mentions: list[int]) -> int:
-    """Titles and comments may mention the names too: take the last mention above the data, and a plain one."""
-    data = next((index for index in range(mentions[0] + 1, len(lines)) if _is_data(lines[index])), len(lines))
-    return max((index for index in mentions if index < data), key=lambda at: (not is_comment(lines[at]), at))
-
-
 def _words(line: str) -> list[str]:
+    if line == EMPTY_CELL:
+        return ["nan"]
     return re.findall(r'[^\s;,|"]+', line[:_TELLING_START])
 
 
@@ -95,9 +92,17 @@ def _is_data(line: str) -> bool:
     return 2 * sum(map(stands_for_number, words)) >= len(words)
 
 
-def _count_names(line: str, wanted: set[str]) -> int:
-    splits = (split_headings(uncommented(line[:_LONGEST_HEADER]), mark) for mark in (*SEPARATORS, SPACE))
-    return max(len(wanted & {folded(to_heading(cell).name) for cell in cells}) for cells in splits)
+def _header_score(line: str, wanted: set[str]) -> tuple[int, bool, int]:
+    """Titles and comments may mention the names too: the header is a plain line with little else in it."""
+    splits = [split_headings(uncommented(line[:_LONGEST_HEADER]), mark) for mark in (*SEPARATORS, SPACE)]
+    return max(
+        (
+            len(wanted & {folded(to_heading(cell).name) for cell in cells}),
+            not is_comment(line),
+            -filled(cells),
+        )
+        for cells in splits
+    )
 
 
 def _tabs_only_align(rows: Sequence[str]) -> bool:

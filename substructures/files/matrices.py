@@ -54,7 +54,7 @@ def _from_matlab(content: bytes, variable: str | None) -> Array:
 def _from_market(text: str) -> Array:
     import scipy.io
 
-    banner, *lines = split_lines(text)
+    banner, *lines = split_lines(text.replace("\N{NO-BREAK SPACE}", " "))
     if re.search("pattern|complex", banner, re.IGNORECASE):
         raise InputError("this Matrix Market file holds a pattern or complex numbers, not real values.")
     # scipy reads "2,5" and "2.5D3" as far as it can, and says nothing.

@@ -25,7 +25,8 @@ _STEP_REMARK = re.compile(
 def seconds(times: Series) -> Array:
     """A time column in seconds, which is its unit unless it states another."""
     with blaming("the time column"):
-        return times.values * (unit_factor(times.unit, "s") if times.unit else 1.0)
+        factor = unit_factor(times.unit, "s") if times.unit else 1.0
+    return times.values * factor
 
 
 def even_step(times: Array) -> float | None:

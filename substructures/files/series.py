@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .cells import folded, to_heading
+from .cells import NUMBER, folded, stands_for_number, to_heading
 from .matlab import is_matlab, matlab_shapes, matlab_variable
 from .table import Array, Table, parse_table
 from .text import blaming, decode, quoted, shortened
 from .units import converts, unit_factor
 
 MOST_SERIES = 1_000
+# A text table of a few long rows has a signal in each row.
+_MOST_SERIES_IN_ROWS = 4
+_FEWEST_SAMPLES_IN_ROWS = 20
 _TIME_NAME = re.compile(
     r"t|((elapsed|running|test) )?times?( ?(s|sec|stamp))?|sec(ond)?s?|zeit|temps|t(i?empo)"
 )
@@ -62,7 +65,7 @@ def parse_signals(content: bytes) -> Signals:
     if is_matlab(content):
         return _from_matlab(content)
     text = decode(content)
-    if re.match(r'\s*(\{\s*"|\[\s*[-\d\[{])', text):
+    if re.match(r'(?:\s*(?://|```).*\n)?\s*(\{\s*["/]|\[\s*[-\d\[{])', text):
         return _from_json(text)
     return _from_table(parse_table(text))
 
@@ -102,11 +105,15 @@ def settle_unit(stated: str, given: str | None, si_unit: str, option: str) -> fl
 
 
 def _from_table(table: Table) -> Signals:
-    if _lies_in_rows(len(table.rows), table.width):
-        return Signals(_from_array("", table.numbers(range(table.width))), table.titles)
+    if (
+        len(table.rows) <= _MOST_SERIES_IN_ROWS
+        and table.width > _FEWEST_SAMPLES_IN_ROWS
+        and not table.ends_short
+    ):
+        return Signals(_from_array("", table.numbers(range(table.width))), table.titles, table)
     _check_count(table.width)
     series = [
-        Series(name, unit, lambda column=column: table.numbers([column])[:, 0], table.line_numbers)
+        Series(name, unit.strip("-"), lambda column=column: table.numbers([column])[:, 0], table.line_numbers)
         for column, (name, unit) in enumerate(table.headings)
         if table.has_numbers(column)
     ]
@@ -139,10 +146,14 @@ def _from_json(text: str) -> Signals:
     words = {folded(key): value for key, value in entries.items() if isinstance(value, str)}
     series = []
     for key, value in entries.items():
-        if isinstance(value, list) and not all(isinstance(item, str) for item in value):
+        if isinstance(value, list) and not all(
+            isinstance(item, str) and not stands_for_number(item) for item in value
+        ):
             name, unit = to_heading(key)
             unit = unit or words.get(f"{folded(name)} units") or words.get(f"{folded(name)} unit", "")
             series += _from_array(name, _json_array(key, value), unit)
+    if "dt" in entries and not re.match(NUMBER, str(entries["dt"])):
+        raise InputError(f'"dt" must be a number of seconds, not {quoted(str(entries["dt"]))}.')
     remarks = [f"{key}: {value}" for key, value in entries.items() if isinstance(value, str | int | float)]
     return Signals(series, remarks)
 
@@ -171,10 +182,6 @@ def _in_rows(array: Array) -> Array:
     """The array with a signal in each row: signals have more samples than there are signals."""
     array = np.atleast_2d(array)
     return array if array.shape[1] > array.shape[0] else array.T
-
-
-def _lies_in_rows(rows: int, width: int) -> bool:
-    return width > max(rows, 20) and rows <= 4
 
 
 def _check_count(count: int) -> None:

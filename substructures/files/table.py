@@ -4,12 +4,23 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import mode
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .cells import BOUNDARY, SPACE, Heading, filled, is_comment, split_cells, stands_for_number, to_number
+from .cells import (
+    BOUNDARY,
+    EMPTY_CELL,
+    SPACE,
+    Heading,
+    begins_with_number,
+    filled,
+    is_comment,
+    split_cells,
+    to_number,
+)
 from .layout import find_headings, find_separator, find_start
 from .text import quoted, split_lines
 
@@ -47,7 +58,7 @@ class Table:
     def has_numbers(self, column: int) -> bool:
         """False for a column of labels or an empty one, judging by its first cells."""
         cells = (row.split(BOUNDARY, column + 1)[column : column + 1] for row in self.rows[:_SAMPLE_ROWS])
-        return any(stands_for_number(cell[0].strip()) for cell in cells if cell)
+        return any(begins_with_number(cell[0]) for cell in cells if cell)
 
     def numbers(self, columns: Sequence[int]) -> Array:
         """The columns' finite values, with shape (rows, columns)."""
@@ -72,6 +83,8 @@ class Table:
         return values
 
     def _parse_plain(self, rows: list[str], columns: Sequence[int]) -> Array | None:
+        if not all(map(str.strip, rows)):
+            return None
         mark = self._decimal_mark
         readable = "\n".join(rows).translate(_SWAP_MARKS).split("\n") if mark == "," else rows
         try:
@@ -106,7 +119,9 @@ class Table:
 def parse_table(text: str, names: Collection[str] = ()) -> Table:
     """The table in a text. Column `names`, where the caller expects some, help to find the header."""
     lines = split_lines(text)
-    line_numbers = [number for number, line in enumerate(lines, 1) if line.strip(_BLANK)]
+    line_numbers = [
+        number for number, line in enumerate(lines, 1) if line.strip(_BLANK) or line == EMPTY_CELL
+    ]
     lines = [lines[number - 1] for number in line_numbers]
     header, start = find_start(lines, names)
     above = lines[header:start]
@@ -122,7 +137,7 @@ def parse_table(text: str, names: Collection[str] = ()) -> Table:
     sample = rows[:: max(1, len(rows) // _SAMPLE_ROWS)]
     separator = find_separator(sample, above[0 if header is not None else -1] if above else "")
     rows = _mark_boundaries(rows, line_numbers, separator)
-    width = max(filled(row.split(BOUNDARY)) for row in rows[:_SAMPLE_ROWS])
+    width = max(filled(row.split(BOUNDARY)) or 1 for row in rows[:_SAMPLE_ROWS])
     headings = find_headings(above, separator, width, named=header is not None)
     _check_widths(rows, line_numbers, len(headings) if header is not None else None, separator)
     return Table(lines[:start], headings or [Heading()] * width, rows, line_numbers, separator)
@@ -152,7 +167,7 @@ def _check_widths(rows: list[str], line_numbers: Sequence[int], named: int | Non
         wrong = (used > named) | ((cells > named) & (cells > cells.min()))
         wrong |= (used < named) & (separator == SPACE)
     else:
-        expected = np.bincount(used[:-1] if len(rows) > 1 else used).argmax()
+        expected = mode(used.tolist())
         wrong = (used != expected) & (cells != cells[used == expected][0])
         wrong[-1] &= used[-1] > expected
     if wrong.any():

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..files import GRAVITY
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,22 @@ class Motion:
     def pga(self) -> float:
         """The largest absolute sample."""
         return float(np.abs(self.acceleration).max())
+
+    @property
+    def pga_time(self) -> float:
+        return int(np.abs(self.acceleration).argmax()) * self.dt
+
+    @property
+    def arias(self) -> float:
+        """Arias intensity, in m/s."""
+        return math.pi / (2 * GRAVITY) * float(np.trapezoid(self.acceleration**2, dx=self.dt))
+
+    @property
+    def significant_duration(self) -> float:
+        """The time from 5% to 95% of the Arias intensity."""
+        energy = np.cumsum(self.acceleration**2)
+        start, end = np.searchsorted(energy, [0.05 * energy[-1], 0.95 * energy[-1]])
+        return int(end - start) * self.dt
 
     @property
     def duration(self) -> float:
