@@ -28,6 +28,10 @@ class Inputs:
         for index in np.flatnonzero(~(self.low < self.high)):
             raise ValueError(f"input {index} has no spread or invalid parameters; check its distribution")
 
+    @classmethod
+    def of(cls, inputs: "Inputs | Sequence[Any]") -> "Inputs":
+        return inputs if isinstance(inputs, Inputs) else cls(inputs)
+
     def __len__(self) -> int:
         return len(self.distributions)
 

@@ -14,6 +14,11 @@ METHODS = ("cvv-dep", "cv-v", "cvv-ep", "mipt", "sobol")
 SpreadAt = Callable[[Floats], ArrayLike]
 
 
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise ValueError(f"the sampler is {method!r}; choose from {', '.join(METHODS)}")
+
+
 def next_point(
     method: str,
     inputs: Inputs,
@@ -33,8 +38,7 @@ def next_point(
     layout. Without errors the point only fills the space. `pending` points are being evaluated, and
     `stopped` ones gave no result. `design_seed` fixes the sequence that "sobol" walks along.
     """
-    if method not in METHODS:
-        raise ValueError(f"the sampler is {method!r}; choose from {', '.join(METHODS)}")
+    check_method(method)
     done, waiting, failed = (
         inputs.rows(X, "X"),
         inputs.rows(pending, "pending"),

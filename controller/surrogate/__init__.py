@@ -6,6 +6,7 @@ from .choice import fit_best
 from .elements import MultiElementPCK
 from .fitting import MAX_POINTS
 from .kriging import PCK, Kriging
+from .partition import Partition
 from .sensitivity import Moments, SobolIndices, moments, sobol_indices
 from .validation import Accuracy, accuracy
 
@@ -16,6 +17,7 @@ __all__ = [
     "Kriging",
     "Moments",
     "MultiElementPCK",
+    "Partition",
     "SobolIndices",
     "SparsePCE",
     "Surrogate",

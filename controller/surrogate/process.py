@@ -9,7 +9,7 @@ from scipy.linalg.blas import dsyrk, dtrmm, dtrsm
 from scipy.linalg.lapack import dpotrf, dpstrf, dtrtri
 
 from .arrays import Arrays, Floats, Integers
-from .calibration import local_inflation
+from .calibration import local_roughness, small_sample_factor
 from .kernels import correlation_matrix, cross_correlation, polynomial_columns, predicted_mean
 
 # Variances are computed in blocks of about this many correlations.
@@ -137,5 +137,5 @@ class Process:
         if self.variance == 0.0:
             return np.zeros(len(projected))
         errors, sd = self.leave_one_out
-        freedom = len(errors) - len(self.coefficients)
-        return np.sqrt(self.variance) * local_inflation(projected, self.sites, errors / sd, freedom)
+        widening = small_sample_factor(len(errors), len(self.coefficients), len(self.projection) + 1)
+        return widening * np.sqrt(self.variance * local_roughness(projected, self.sites, (errors / sd) ** 2))
