@@ -66,9 +66,9 @@ class Mixture:
 
 
 def fit_mixture(
-    points: np.ndarray, metric: np.ndarray, most_components: int, rng: np.random.Generator
+    points: np.ndarray, metric: np.ndarray, most_components: int, patience: int, rng: np.random.Generator
 ) -> Mixture:
-    """Double the components while that predicts the other draws better.
+    """Double the components until that fails `patience` times to predict the held-out draws better.
 
     Related draws must be neighbours in `points`. `metric` is a covariance that says what is far apart.
     """
@@ -77,7 +77,7 @@ def fit_mixture(
     held_out = np.arange(len(points)) * 24 // len(points) % 3 == 1
     training, checking = columns[:, ~held_out], columns[:, held_out]
     best, best_score, count, failures = None, -np.inf, 1, 0
-    while best is None or (count <= most_components and failures < 2):
+    while best is None or (count <= most_components and failures < patience):
         candidate = _refine(training, _seed(training, count, rng), _EM_ITERATIONS if count > 1 else 0)
         score = candidate.memberships(checking)[1]
         failures += 1

@@ -12,7 +12,7 @@ from .target import Target
 SECOND_TRY_SCALE = 0.2
 _IDEAL_ACCEPTANCE = 0.25
 _DRAWS_PER_BLOCK = 32_768
-_MOST_COMPONENTS = 16
+_MOST_COMPONENTS = 32
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Population:
         self.covariance = covariance
         self.mixture = Mixture.single(position[0], covariance)
         self.jump_share = 0.0
+        self.acceptance = {"first": _IDEAL_ACCEPTANCE, "jump": 1.0}  # in the last run
         self.rng = rng
 
     def run(self, target: Target, steps: int) -> Stretch:
@@ -68,21 +69,25 @@ class Population:
             walkers.step[:] = 0
             target.run(walkers, block, self.mixture.components)
             samples[:, part], values[:, part] = block.samples, block.values
-        return Stretch(samples, values, walkers.accepted, chains * int(is_jump.sum()))
+        stretch = Stretch(samples, values, walkers.accepted, chains * int(is_jump.sum()))
+        self.acceptance = stretch.acceptance
+        return stretch
 
-    def adapt(self, points: np.ndarray, independent: float, acceptance: float) -> None:
+    def adapt(self, points: np.ndarray, independent: float) -> None:
         """Learn the proposal from draws that are worth about `independent` distinct points.
 
-        With few of them the old covariance stays, rescaled by the `acceptance` of its first tries.
+        With few of them the old covariance stays, rescaled by how often its first tries were accepted.
         """
         dimensions = points.shape[1]
         quantile = NormalDist().inv_cdf
-        stretch = quantile(_IDEAL_ACCEPTANCE / 2) / quantile(min(max(acceptance, 1e-4), 0.8) / 2)
-        covariance = self.covariance * stretch**2
+        factor = quantile(_IDEAL_ACCEPTANCE / 2) / quantile(min(max(self.acceptance["first"], 1e-4), 0.8) / 2)
+        covariance = self.covariance * factor**2
         independent = min(independent, len(points))
         if independent > dimensions + 2:
-            most = min(int(independent / (5 * dimensions + 5)), _MOST_COMPONENTS)
-            self.mixture = fit_mixture(points, self.covariance, most, self.rng)
+            most = min(int(independent / (dimensions**2 / 2 + 3 * dimensions + 4)), _MOST_COMPONENTS)
+            # Many modes in a pattern look like one until there are nearly as many components.
+            patience = 5 if self.jump_share and self.acceptance["jump"] < 0.4 else 2
+            self.mixture = fit_mixture(points, self.covariance, most, patience, self.rng)
             trust = independent / (independent + dimensions)
             covariance = trust * self.mixture.local_covariance + (1 - trust) * covariance
         self.covariance = covariance + 1e-12 * np.diag(covariance.diagonal())

@@ -23,14 +23,23 @@ def highest_density_region(
     edges = np.quantile(ordered, np.linspace(0, 1, cells + 1))
     # Cells of equal probability follow modes of any width, where one kernel bandwidth cannot.
     reach = max(1, round(0.5 * cells * effective**-0.4))
-    below, above = np.maximum(np.arange(cells) - reach, 0), np.minimum(np.arange(cells) + reach + 1, cells)
-    sparseness = (edges[above] - edges[below]) / (above - below)
+    sparseness = _smoothed_widths(edges, reach)
     chosen = np.zeros(cells, bool)
     chosen[np.argsort(sparseness, kind="stable")[: max(1, round(probability * cells))]] = True
     noise = 1 / np.sqrt(effective * (2 * reach + 1) / cells)
     pieces = _join(_runs(chosen), sparseness, sparseness[chosen].max() * np.exp(4 * noise))
     pieces = _settle(pieces, edges, round(probability * cells))
     return [(float(edges[first]), float(edges[end])) for first, end in pieces]
+
+
+def _smoothed_widths(edges: np.ndarray, reach: int) -> np.ndarray:
+    """The mean width of the cells within `reach` of each, never looking across a gap between modes."""
+    cell = np.arange(len(edges) - 1)
+    below, above = np.maximum(cell - reach, 0), np.minimum(cell + reach + 1, len(cell))
+    for gap in np.flatnonzero(np.diff(edges) > 0.5 * (edges[above] - edges[below])):
+        above[:gap], below[gap + 1 :] = np.minimum(above[:gap], gap), np.maximum(below[gap + 1 :], gap + 1)
+        below[gap], above[gap] = gap, gap + 1
+    return (edges[above] - edges[below]) / (above - below)
 
 
 def _runs(chosen: np.ndarray) -> list[list[int]]:

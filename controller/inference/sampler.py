@@ -15,7 +15,7 @@ from .target import Target
 from .tuning import probe_widths, warm_up_chains
 
 MOST_NUMBERS = 250_000_000  # chains x draws x dimensions: 2 GB
-MOST_DIMENSIONS = 100
+MOST_DIMENSIONS = 50
 _SEARCH_REACH = 10.0  # widths of the density at the start
 
 

@@ -47,7 +47,7 @@ def search_modes(
     low, high = np.quantile(points, [0.16, 0.84], axis=0)
     population = Population(points, gain, np.diag(((high - low) / 2) ** 2), rng)
     population.jump_share = 0.75
-    power, acceptance = 0.0, 0.25
+    power = 0.0
     for _ in range(_MOST_STAGES):
         gain = np.where(np.isfinite(gain), gain, -np.inf)
         rise = _largest_rise(gain, 1 - power)
@@ -55,9 +55,8 @@ def search_modes(
         chosen = _resample(np.exp(rise * (gain - gain.max())), rng)
         population.position = population.position[chosen]
         population.value = reference.log_density(population.position) + power * gain[chosen]
-        population.adapt(population.position, len(np.unique(population.value)), acceptance)
-        stretch = population.run(_tempered(target, reference, power), 4 * (1 + points.shape[1] // 4))
-        acceptance = stretch.acceptance["first"]
+        population.adapt(population.position, len(np.unique(population.value)))
+        population.run(_tempered(target, reference, power), 4 * (1 + points.shape[1] // 4))
         if power == 1:
             return population
         gain = (population.value - reference.log_density(population.position)) / power

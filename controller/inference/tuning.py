@@ -6,12 +6,12 @@ from .population import Population, Stretch
 from .target import Target
 
 _MOST_FITTED = 3000  # draws
-_ANCHOR_SHARE = 0.15
+_MOST_ANCHORS = 400
 
 
 def probe_widths(target: Target, point: np.ndarray, value: float) -> np.ndarray:
     """How far each coordinate can move before the log density bends by about one half."""
-    widths = np.where(point == 0, 1.0, 0.1 * np.abs(point))
+    widths = np.where(np.abs(point) < 1e-15, 1.0, 0.1 * np.abs(point))
     factor, last_direction = np.full(len(point), 8.0), np.zeros(len(point))
     for _ in range(24):
         drops = value - target(point + np.vstack([np.diag(widths), -np.diag(widths)])).reshape(2, -1)
@@ -34,7 +34,7 @@ def warm_up_chains(
     every later fit, so that a mode is not forgotten when one window happens to miss it.
     """
     chains, dimensions = population.position.shape
-    anchors = np.empty((0, dimensions + 1)) if found is None else np.c_[found.position, found.value]
+    anchors = np.empty((0, dimensions + 1)) if found is None else _from_every_mode(found)
     done = 0
     for length in _windows(steps, max(8, 20 * dimensions // chains)):
         stretch = population.run(target, length)
@@ -42,14 +42,21 @@ def warm_up_chains(
         draws = _thinned(_rows(stretch), _MOST_FITTED)
         # An anchor far below every draw is a place that the chains have left for good.
         anchors = anchors[anchors[:, -1] > draws[:, -1].min() - 10]
-        kept = _thinned(anchors, max(int(_ANCHOR_SHARE * len(draws)), 200))
         independent = len(np.unique(draws[:, -1])) if np.ptp(draws[:, -1]) else stretch.accepted.sum()
-        population.adapt(np.r_[draws, kept][:, :-1], independent + len(kept), stretch.acceptance["first"])
+        population.adapt(np.r_[draws, anchors][:, :-1], independent + len(anchors))
         if stretch.jumps:
             population.jump_share = float(np.clip(4 * stretch.acceptance["jump"], 0.2, 0.9))
         elif jumps and done >= steps / 8:
             population.jump_share = 0.5
-            anchors = np.r_[anchors, _thinned(draws, len(anchors) or len(draws))]
+            anchors = np.r_[anchors, _thinned(draws, _MOST_ANCHORS // 2)]
+
+
+def _from_every_mode(found: Population) -> np.ndarray:
+    """As many particles from each component, so that a light mode keeps the few that it has."""
+    rows, quota = np.c_[found.position, found.value], _MOST_ANCHORS // len(found.mixture.weights)
+    owner = found.mixture.memberships(found.position.T)[0].argmax(axis=0)
+    kept = [_thinned(np.flatnonzero(owner == component), quota) for component in np.unique(owner)]
+    return rows[np.sort(np.concatenate(kept))]
 
 
 def _windows(steps: int, shortest: int) -> list[int]:
