@@ -2,42 +2,24 @@
 
 import asyncio
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...drivers import DriverError, Limits, round_trip
+from ...drivers import DriverError, round_trip
 from ..results import TestRequest
 from ..rig import Mounting, Rig
 from ..rig.drivers import EmulatorSetup
 from ..study import Study
 from .connection import Connection
+from .demand import Demand, Forecast
 from .movement import Movement
 from .numerical import NumericalSide, SideFactory, StudySide
 from .recording import Recording
 from .running import perform
 from .states import Stopped
-from .wording import amount, duration
-
-UNITS = {"stroke": "m", "velocity": "m/s", "force": "N"}
-
-
-@dataclass(frozen=True)
-class Demand:
-    actuator: str
-    quantity: str
-    predicted: float
-    needed: float
-    """With the margin, and from where the actuator stands."""
-    limit: float
-
-    def __str__(self) -> str:
-        unit = UNITS[self.quantity]
-        limit = (
-            f"the limit is {amount(self.limit, unit)}" if math.isfinite(self.limit) else "there is no limit"
-        )
-        needs = f"{amount(self.predicted, unit)} ({amount(self.needed, unit)} with the margin)"
-        return f"{self.actuator}: the predicted {self.quantity} is {needs}; {limit}"
+from .wording import duration
 
 
 @dataclass
@@ -56,7 +38,7 @@ class Check:
     @property
     def exceeded(self) -> list[Demand]:
         """Why this test cannot."""
-        return [demand for demand in self.demands if not demand.needed <= demand.limit]
+        return [demand for demand in self.demands if demand.exceeded]
 
     @property
     def passed(self) -> bool:
@@ -75,14 +57,16 @@ def check(
     study: Study, rig: Rig | None = None, request: TestRequest | None = None, offline: bool = False
 ) -> Check:
     """Check one test, by default at the median parameters. `offline` leaves the devices alone."""
-    from concurrent.futures import ThreadPoolExecutor
-
     rig = (rig or Rig.emulated(study)).match(study)
+
+    def run() -> Check:
+        # MQTT needs a selector loop, which is not the default on Windows.
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+            return runner.run(_check_alone(study, rig, request or TestRequest(study.point()), offline))
+
     # In a thread of its own, so that a notebook's running event loop is no obstacle.
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(
-            asyncio.run, _check_alone(study, rig, request or TestRequest(study.point()), offline)
-        ).result()
+        return thread.submit(run).result()
 
 
 async def _check_alone(study: Study, rig: Rig, request: TestRequest, offline: bool) -> Check:
@@ -92,7 +76,7 @@ async def _check_alone(study: Study, rig: Rig, request: TestRequest, offline: bo
             try:
                 await connection.connect(rig.mount(study, request.parameters))
             except Stopped as failure:
-                problems.append(str(failure))
+                problems.append(f"{failure} (an offline check leaves the devices out)")
                 await connection.close()
         found = await check_test(study, connection, request)
     finally:
@@ -115,10 +99,11 @@ async def check_test(
     if prediction.notes["reason"]:
         found.problems.append(f"the emulated prediction failed: {prediction.notes['reason']}")
     limits = [each for owner in connection.links or mountings for each in owner.limits]
-    start = await _ask_devices(connection, found) if connection.links else np.zeros((2, len(limits)))
-    masses = [mounting.setup.moving_mass for mounting in mountings for _ in mounting.labels]
-    found.demands = _demands(rig, prediction, limits, start, masses)
-    found.test_duration = _duration(rig, prediction, limits, max(found.round_trips.values(), default=0.0))
+    forecast = Forecast(rig, mountings, step, prediction.goal, prediction.felt)
+    found.demands = forecast.demands(
+        limits, await _ask_devices(connection, found) if connection.links else None
+    )
+    found.test_duration = forecast.duration(limits, max(found.round_trips.values(), default=0.0))
     return found
 
 
@@ -175,40 +160,3 @@ async def _ask_devices(connection: Connection, found: Check) -> np.ndarray:
                 'set set_tcp_nodelay on a broker, lengthen the step, or use clock = "lockstep"'
             )
     return start
-
-
-def _demands(
-    rig: Rig, prediction: Recording, limits: list[Limits], start: np.ndarray, masses: list[float]
-) -> list[Demand]:
-    step = prediction.notes["dt"] * rig.time_scale
-    rest = np.zeros((1, len(limits)))
-    goal, force = (np.vstack([rest, rest, signal]) for signal in (prediction.goal, prediction.felt))
-    signals = {"stroke": (goal, start[0]), "force": (force, start[1])}
-    if rig.clock == "real-time":
-        velocity = np.gradient(goal, step, axis=0)
-        signals["velocity"] = velocity, rest[0]
-        force += np.gradient(velocity, step, axis=0) * masses
-    return [
-        Demand(
-            label,
-            quantity,
-            float(np.abs(signals[quantity][0][:, actuator]).max()),
-            float(
-                np.abs(
-                    rig.safety.margin * signals[quantity][0][:, actuator] + signals[quantity][1][actuator]
-                ).max()
-            ),
-            getattr(limits[actuator], quantity),
-        )
-        for actuator, label in enumerate(prediction.notes["actuators"])
-        for quantity in UNITS
-        if quantity in signals
-    ]
-
-
-def _duration(rig: Rig, prediction: Recording, limits: list[Limits], trip: float) -> float:
-    if rig.clock == "real-time" or not rig.physical:
-        return len(prediction) * prediction.notes["dt"] * rig.time_scale
-    ramp = rig.ramp.build(min(each.velocity for each in limits))
-    travel = np.abs(np.diff(prediction.goal, axis=0)).max(axis=1).sum()
-    return float(travel / ramp.speed + len(prediction) * (ramp.settle + ramp.average + trip))

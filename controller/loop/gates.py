@@ -6,22 +6,50 @@ from operator import attrgetter
 
 import numpy as np
 
-from ...drivers import Status
+from ...drivers import Fault, Status
 from ..results import StationUnavailable
-from .arming import Operator
+from .arming import Operator, Permit
 from .connection import Connection
 from .states import Stopped
 from .wear import Wear
 from .wording import amount, duration
 
+_INTERLOCKS = (Fault.EMERGENCY_STOP, Fault.GUARD_OPEN, Fault.PRESSURE_LOW)
+_FRESH = 300.0
 _TEMPERATURE_POLL = 1.0
 _STOPPING_TIME = 10.0
 
 
-async def require_new_specimens(
-    connection: Connection, wear: dict[str, Wear], operator: Operator, armed: bool
-) -> None:
-    """`armed` says that no test has run under the present arming, which then stands for the operator's word."""
+async def require_arming(connection: Connection, operator: Operator, briefing: str) -> None:
+    permit, lifetime = operator.permit, connection.rig.safety.arming_expires
+    for status in await connection.statuses():
+        if status.interlock:
+            raise Stopped(status.interlock.meaning)
+        # A device cannot say when its fault arose. One that a fresh arming finds is taken to be older than it.
+        fresh = not permit.used and (status.fault not in _INTERLOCKS or time.time() < permit.given + _FRESH)
+        if status.fault and permit.holds(lifetime) and not fresh:
+            permit.cancel(f"the device has reported that {status.fault.meaning}")
+    if not permit.holds(lifetime):
+        await operator.arm("\n".join(filter(None, [permit.lapse, briefing])))
+    if not permit.holds(lifetime):
+        raise StationUnavailable(
+            f"{permit.lapse or 'the rig is not armed'}; confirm at a terminal, or pass --arm"
+        )
+
+
+async def spend_arming(connection: Connection, permit: Permit, faults: list[Fault]) -> None:
+    """At the last moment before a test. `faults` are those that the devices reported when it was prepared."""
+    for status, known in zip(await connection.statuses(), faults, strict=True):
+        if status.fault != known:
+            raise Stopped(f"since the test was prepared, the device has reported that {status.fault.meaning}")
+    if not permit.holds(connection.rig.safety.arming_expires):
+        raise StationUnavailable(permit.lapse)
+    permit.spend()
+
+
+async def require_new_specimens(connection: Connection, wear: dict[str, Wear], operator: Operator) -> None:
+    """An arming under which no test has run is the operator's word that an unnumbered specimen is new."""
+    armed = operator.permit.holds(connection.rig.safety.arming_expires) and not operator.permit.used
     for setup, name in ((link.mounting.setup, link.mounting.name) for link in connection.links):
         used = wear[name]
         if not (setup.physical and setup.after_test == "replace" and used.tests):

@@ -1,14 +1,11 @@
 """From a test's recording to its result."""
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import asdict
 
-from ...emulators.compiling import Array
 from ..control import assess
 from ..results import TestRequest, TestResult
 from .numerical import NumericalSide
-from .recording import PER_ACTUATOR, Recording
+from .recording import Recording
 
 
 def result_of(
@@ -34,13 +31,3 @@ def result_of(
     if recording.missed > missed_share * len(recording):
         result.flags.append(f"{recording.missed / len(recording):.1%} of the deadlines were missed")
     return result
-
-
-def as_extras(movements: Iterable[Recording]) -> dict[str, Array]:
-    """Movements of our own, to be kept with a test's history. A second probe is "probe_2"."""
-    extras, seen = {}, Counter[str]()
-    for recording in movements:
-        seen[purpose := recording.notes["purpose"]] += 1
-        name = purpose if seen[purpose] == 1 else f"{purpose}_{seen[purpose]}"
-        extras |= {f"{name}.{signal}": recording[signal].copy() for signal in PER_ACTUATOR}
-    return extras

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ...emulators.compiling import Array
-from ...emulators.laws import Specimen
+from ..rig.fixture import follow
 from .connection import Connection
 from .link import Link
 from .movement import Movement
@@ -128,11 +128,7 @@ def _expectations(link: Link, motion: Array) -> list[Array]:
     if probe.stiffness is not None:
         return [probe.stiffness * motion[0] + mounting.damping * motion[1]]
     accounts = [mounting] * bool(mounting.laws) + [replace(mounting, twin=mounting.linear_laws())]
-    return [_follow(each.laboratory_specimen(), motion) for each in accounts]
-
-
-def _follow(specimen: Specimen, motion: Array) -> Array:
-    return np.array([specimen.force(*state).copy() for state in zip(motion[0], motion[1], strict=True)])
+    return [follow(each.laboratory_specimen(), motion[0], motion[1]) for each in accounts]
 
 
 def _judge_travel(label: str, goal: Array, reached: Array) -> None:

@@ -1,15 +1,13 @@
 """The rig in this lab, as a place that runs whole tests."""
 
 import contextlib
-import re
-import tempfile
 import time
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from ...substructures.errors import InputError
+from ...drivers import Fault
 from ..control import model_fits
 from ..results import StationUnavailable, TestRequest, TestResult
 from ..rig import Rig
@@ -19,12 +17,13 @@ from .arming import Console, Operator
 from .checking import Check, check_test
 from .connection import Connection
 from .identification import Identification, compensates, felt_damping, new_compensator, new_monitor
-from .journal import Journal, read_journal
+from .journal import Journal
+from .logbook import Logbook
 from .movement import Movement
 from .numerical import NumericalSide, SideFactory, StudySide
-from .outcome import as_extras, result_of
+from .outcome import result_of
 from .probe import Probe
-from .recording import Memory, Notes, Recording
+from .recording import Memory, Recording
 from .running import Drive, perform, signals_stop
 from .states import Stopped
 from .unloading import Unloading
@@ -37,6 +36,8 @@ class _Prepared:
     side: NumericalSide
     movement: Movement
     recorder: Journal | Memory
+    faults: list[Fault] = field(default_factory=list)
+    """What the devices had latched when the preparation ended."""
 
 
 class LocalStation:
@@ -56,12 +57,11 @@ class LocalStation:
         """Whether every device is, or says that it is, an emulator. Known once a test has been prepared."""
         self.operator = operator or Console()
         self.connection = Connection(self.rig)
+        self.logbook = Logbook(folder, self.rig.live)
         self.last_check: Check | None = None
-        self._folder, self._side_factory = folder and Path(folder), side_factory
+        self._side_factory = side_factory
         self._carried: dict[str, Any] = {}
         self._wear = known_wear(self.rig, {})
-        self._own_movements: dict[Path, Recording] = {}
-        self._reported: list[Path] = []
         self._prepared: _Prepared | None = None
 
     async def __aenter__(self) -> Self:
@@ -72,74 +72,57 @@ class LocalStation:
         await self._abandon()
 
     async def prepare(self, request: TestRequest) -> TestResult | None:
-        """Connect, check, wait, arm, probe and identify. Returns a result only for a test that is out of range."""
+        """Connect, check, wait, arm, probe and identify. Returns a result only if the test is out of range."""
         await self._abandon()
         self._remember(request.carried)
         connection = self.connection
         connection.stop_request, connection.pause_request = "", False
-        try:
+        async with self._unavailable_on_failure():
             await connection.connect(self.rig.mount(self.study, request.parameters, request.seed))
             self.emulated = all(link.device.emulated for link in connection.links)
             if self.rig.live and (refusal := await self._check(request)):
                 return refusal
             await self._make_ready(request)
-        except Stopped as stop:
-            await self._give_up(str(stop))
-            raise StationUnavailable(str(stop)) from None
-        except BaseException:
-            await self._abandon()
-            raise
         return None
 
     async def run(self, request: TestRequest) -> TestResult:
         """Prepares the test first, unless that has been done."""
-        if (self._prepared is None or self._prepared.request != request) and (
-            refusal := await self.prepare(request)
-        ):
+        ready = self._prepared is not None and self._prepared.request == request
+        if not ready and (refusal := await self.prepare(request)):
             return refusal
-        if self.physical:
-            if not self.operator.permit.holds(self.rig.safety.arming_expires):
-                await self._abandon()
-                raise StationUnavailable(self.operator.permit.lapse)
-            self.operator.permit.spend()
-        prepared, self._prepared = self._prepared, None
+        prepared = self._prepared
         assert prepared is not None
+        if self.physical:
+            async with self._unavailable_on_failure():
+                await gates.spend_arming(self.connection, self.operator.permit, prepared.faults)
+        self._prepared = None
         with self._signals():
-            try:
-                recording = await perform(
-                    self.connection, prepared.movement, prepared.side.drive, prepared.recorder
-                )
-            finally:
-                await prepared.side.close()
-            add_wear(self._wear, recording)
-            if reason := recording.notes["reason"]:
-                await self._give_up(reason)
-            pause = "" if reason else await self._unload(prepared)
+            recording = await self._test(prepared)
+            pause = "" if recording.notes["reason"] else await self._unload(prepared)
             result = result_of(recording, request, prepared.side, self.rig.safety.missed_share)
-        if (compensator := prepared.movement.compensator) and not (reason or result.flags):
+        if (compensator := prepared.movement.compensator) and not (result.reason or result.flags):
             self._carried["model"] = compensator.learnt()
-        result.pause = self.connection.stop_request or pause
-        if self.connection.stop_request:
-            self.operator.permit.cancel(self.connection.stop_request)
+        if interruption := self.connection.stop_request:
+            self.operator.permit.cancel(interruption)
+        result.pause = interruption or pause
         return self._complete(result)
 
     async def recover(self, request: TestRequest) -> TestResult | None:
         """From the journal. A test that had ended before the crash keeps its result."""
-        if not (self.rig.live and self._folder) or (recording := self._begun(request)) is None:
+        if (recording := self.logbook.begun(request)) is None:
             return None
-        self._carried = {}
-        self._remember(recording.notes.get("carried", request.carried))
+        self._carried = dict(request.carried)
+        self._wear = known_wear(self.rig, recording.notes["wear"])
         add_wear(self._wear, recording)
         side = self._side_factory(self.study, request)
         return self._complete(result_of(recording, request, side, self.rig.safety.missed_share))
 
     def discard(self, request: TestRequest) -> None:
-        """Delete a test's journals, once its result is safely stored."""
-        for path in [self._journal(request), *self._reported] if self.rig.live and self._folder else ():
-            path.unlink(missing_ok=True)
+        """Delete the journals of the last result, once that is safely stored."""
+        self.logbook.discard(request)
 
     def stop(self, reason: str = "stopped by the operator") -> None:
-        """Safe to call from another thread."""
+        """Like `pause` and `resume`, safe to call from another thread."""
         self.connection.request_stop(reason)
 
     def pause(self) -> None:
@@ -149,13 +132,10 @@ class LocalStation:
         self.connection.request_pause(False)
 
     def _remember(self, carried: dict[str, Any]) -> None:
-        """A new station takes up what an earlier one knew. From then on it knows better itself."""
-        if not self._carried:
+        """A physical station takes up what an earlier one knew, and from then on knows better itself."""
+        if not (self.physical and self._carried):
             self._wear = known_wear(self.rig, carried.get("wear", {}))
-        if not self._carried or not self.physical:
             self._carried |= carried
-        if not self.physical:
-            self._wear = known_wear(self.rig, {})
 
     async def _check(self, request: TestRequest) -> TestResult | None:
         found = self.last_check = await check_test(self.study, self.connection, request, self._side_factory)
@@ -163,27 +143,15 @@ class LocalStation:
             raise Stopped("; ".join(found.problems))
         if not (found.exceeded and self.physical):
             return None
-        reason = f"not begun: {'; '.join(map(str, found.exceeded))}"
-        refusal = TestResult(
-            "stopped", dict(request.parameters), reason=reason, emulated=self.emulated, out_of_range=True
-        )
-        refusal.site, refusal.carried = self.name, dict(self._carried)
-        return refusal
+        reason = f"not begun, as the prediction is out of range: {'; '.join(map(str, found.exceeded))}"
+        refusal = TestResult("stopped", dict(request.parameters), reason=reason, out_of_range=True)
+        return replace(refusal, emulated=self.emulated, site=self.name, carried=dict(self._carried))
 
     async def _make_ready(self, request: TestRequest) -> None:
         connection, side = self.connection, self._side_factory(self.study, request)
-        if self.rig.live and self._begun(request) is not None:
-            raise StationUnavailable(
-                f"{self._journal(request)} shows that this test has run; it is not run again"
-            )
         movement = Movement(side.dt, side.steps)
-        notes = connection.describe(movement) | {
-            "number": request.number,
-            "parameters": dict(request.parameters),
-        }
-        prepared = self._prepared = _Prepared(
-            request, side, movement, self._recorder(self._journal(request), notes)
-        )
+        recorder = self.logbook.open(request, connection.describe(movement))
+        prepared = self._prepared = _Prepared(request, side, movement, recorder)
         if self.physical:
             await self._obtain_arming(prepared)
         with self._signals():
@@ -194,40 +162,25 @@ class LocalStation:
         if not connection.ideal:
             damping = felt_damping(connection, side.critical_delay)
             compensator = new_compensator(connection, side.dt, self._carried.get("model"))
-            prepared.movement = Movement(
-                side.dt, side.steps, "test", compensator, new_monitor(connection, side.dt, damping)
-            )
-            prepared.recorder.note(damping=damping.tolist())
+            monitor = new_monitor(connection, side.dt, damping)
+            prepared.movement = replace(movement, compensator=compensator, monitor=monitor)
+            recorder.note(damping=damping.tolist())
         self._carried["wear"] = {name: asdict(each) for name, each in self._wear.items()}
-        prepared.recorder.note(carried={"wear": self._carried["wear"]})
+        recorder.note(wear=self._carried["wear"])
+        prepared.faults = [status.fault for status in await connection.statuses()]
+        await side.start()
         if connection.stop_request:
             raise Stopped(connection.stop_request)
-        await side.start()
 
     async def _obtain_arming(self, prepared: _Prepared) -> None:
-        connection, operator, lifetime = self.connection, self.operator, self.rig.safety.arming_expires
-        permit = operator.permit
-        await gates.require_new_specimens(
-            connection, self._wear, operator, permit.holds(lifetime) and not permit.used
-        )
+        connection, operator = self.connection, self.operator
+        await gates.require_new_specimens(connection, self._wear, operator)
         await gates.wait_until_rested(connection, self._carried.get("ended", 0.0), operator)
-        statuses = await connection.statuses()
-        for status in statuses:
-            # A fault from before the arming was given is one that its giver has dealt with.
-            if status.interlock or (status.fault and permit.used):
-                permit.cancel((status.interlock or status.fault).meaning)
-            if status.interlock:
-                raise Stopped(status.interlock.meaning)
-        if not permit.holds(lifetime):
-            await operator.arm("\n".join(filter(None, [permit.lapse.capitalize(), str(self.last_check)])))
-        if not permit.holds(lifetime):
-            raise StationUnavailable(
-                f"{permit.lapse or 'the rig is not armed'}; confirm at a terminal, or pass --arm"
-            )
-        if residual := gates.residual_force(connection, statuses, emulated_too=False):
+        await gates.require_arming(connection, operator, str(self.last_check))
+        if residual := gates.residual_force(connection, await connection.statuses(), emulated_too=False):
             if (await operator.ask(f"{residual}. Type yes to unload it:") or "").lower() in ("y", "yes"):
                 with self._signals():
-                    residual = await self._unload(prepared, emulated_too=False)
+                    residual = await self._unload(prepared)
             if residual:
                 raise Stopped(f"{residual}; unload the specimen, then run again")
 
@@ -243,76 +196,73 @@ class LocalStation:
                 self._carried["model"] = run.model(await self._move(request, run.movement, run.drive))
         self._carried["devices"] = devices
 
-    async def _unload(self, prepared: _Prepared, emulated_too: bool = True) -> str:
+    async def _test(self, prepared: _Prepared) -> Recording:
+        try:
+            recording = await perform(
+                self.connection, prepared.movement, prepared.side.drive, prepared.recorder
+            )
+        except BaseException:
+            await self._give_up("the program was interrupted")
+            raise
+        finally:
+            await prepared.side.close()
+        add_wear(self._wear, recording)
+        if reason := recording.notes["reason"]:
+            await self._give_up(reason)
+        return recording
+
+    async def _unload(self, prepared: _Prepared) -> str:
         """Returns why the next test must wait for the operator, if it must."""
-        if not self.physical:
-            return ""
         connection = self.connection
+        if not self.physical or connection.stop_request:
+            return connection.stop_request
         try:
             unloading = Unloading(connection, prepared.side.dt)
             if unloading.needed(gates.loads(await gates.at_rest(connection))):
                 await self._move(prepared.request, unloading.movement, unloading.drive)
-            return gates.residual_force(connection, await gates.at_rest(connection), emulated_too)
+            return gates.residual_force(connection, await gates.at_rest(connection))
         except (Stopped, StationUnavailable) as stop:
             await self._give_up(str(stop))
             return f"the unloading failed: {stop}"
 
     async def _move(self, request: TestRequest, movement: Movement, drive: Drive) -> Recording:
         """One of our own movements, which is kept whether or not it ends well."""
-        path = self._journal(request).with_suffix(f".{movement.purpose}-{time.time_ns()}.journal")
-        recorder = self._recorder(path, self.connection.describe(movement) | {"number": request.number})
+        recorder = self.logbook.open(request, self.connection.describe(movement))
         recording = await perform(self.connection, movement, drive, recorder)
-        self._own_movements[path] = recording
+        self.logbook.keep(recorder, recording)
         add_wear(self._wear, recording)
         if recording.notes["reason"]:
             raise Stopped(recording.notes["reason"])
-        await gates.at_rest(self.connection)
         return recording
 
     def _complete(self, result: TestResult) -> TestResult:
         if result.history:
-            result.history.extras |= as_extras(self._own_movements.values())
-        self._reported, self._own_movements = list(self._own_movements), {}
-        self._carried["wear"] = {name: asdict(each) for name, each in self._wear.items()}
+            result.history.extras |= self.logbook.hand_over()
+        wear = self._carried["wear"] = {name: asdict(each) for name, each in self._wear.items()}
         if self.physical:
             self._carried["ended"] = time.time()
         result.site, result.carried = self.name, dict(self._carried)
         result.specimens = {
-            name: {key: value for key, value in wear.items() if key != "stated"}
-            for name, wear in self._carried["wear"].items()
+            name: {key: each[key] for key in each if key != "stated"} for name, each in wear.items()
         }
         return result
-
-    def _journal(self, request: TestRequest) -> Path:
-        if self._folder is None and self.rig.live:
-            self._folder = Path(tempfile.mkdtemp(prefix="hybridlab-"))
-            self.operator.tell(f"Journals are kept in {self._folder}")
-        campaign = re.sub(r"[^A-Za-z0-9_-]", "_", request.campaign)[:64] or "test"
-        return Path(self._folder or "", f"{campaign}-{request.number:04d}.journal")
-
-    def _recorder(self, path: Path, notes: Notes) -> Journal | Memory:
-        try:
-            return Journal(path, notes) if self.rig.live else Memory(notes)
-        except OSError as error:
-            raise StationUnavailable(
-                f"{path}: no journal can be kept: {error.strerror}; make room there"
-            ) from None
-
-    def _begun(self, request: TestRequest) -> Recording | None:
-        """The test's recording, if its devices were ever armed for it. Any other journal of it is deleted."""
-        path = self._journal(request)
-        with contextlib.suppress(FileNotFoundError, InputError):
-            if "began" in (recording := read_journal(path)).notes:
-                return recording
-        with contextlib.suppress(OSError):
-            path.unlink()
-        return None
 
     def _signals(self) -> contextlib.AbstractContextManager[None]:
         """A dry run has nothing to protect, and leaves Ctrl-C to its caller."""
         return (
             signals_stop(self.connection, self.operator.tell) if self.rig.live else contextlib.nullcontext()
         )
+
+    @contextlib.asynccontextmanager
+    async def _unavailable_on_failure(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except Stopped as stop:
+            await self._give_up(str(stop))
+            raise StationUnavailable(str(stop)) from None
+        except BaseException:
+            await self._abandon()
+            raise
 
     async def _give_up(self, reason: str) -> None:
         self.operator.permit.cancel(reason)

@@ -11,7 +11,6 @@ from .mqtt import MqttSetup
 from .setup import Setup
 
 if TYPE_CHECKING:
-    from ...drivers.wire.transport import Transport
     from .mounting import Mounting
 
 
@@ -51,11 +50,6 @@ class SerialSetup(Setup):
         from ...drivers.serial import SerialDriver
 
         return SerialDriver(self.port, self.baud, connect_timeout=self.connect_timeout, timeout=self.timeout)
-
-    def device_transport(self, port: str | None) -> "Transport":
-        from ...drivers.serial import PseudoTerminal, serial_transport
-
-        return serial_transport(port, self.baud) if port else PseudoTerminal(self.port)
 
     @property
     def address(self) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
 from ...emulators.compiling import Array
-from ...emulators.laws import Specimen
+from ...emulators.laws import LawSet, Specimen
 from .setup import Setup
 
 
@@ -80,3 +80,10 @@ class FixturedSpecimen:
     def restore(self, snapshot: Any, /) -> None:
         for (_, part), state in zip(self._parts, snapshot, strict=True):
             part.restore(state)
+
+
+def follow(specimen: Specimen, displacement: Array, velocity: Array) -> Array:
+    """A specimen's forces along a path. All three are (steps, channels)."""
+    if isinstance(specimen, LawSet):
+        return specimen.follow(displacement, velocity)[:, :, 0]
+    return np.array([specimen.force(*state).copy() for state in zip(displacement, velocity, strict=True)])

@@ -74,7 +74,7 @@ class MqttSetup(BrokerKeys, Setup):
 
         return MqttDriver(self.build_broker(), self.topic, self.connect_timeout, self.timeout)
 
-    def device_transport(self) -> "Transport":
+    def device_transport(self, port: str | None = None) -> "Transport":
         """The other end, which `hybridlab emulate` plays."""
         from ...drivers.mqtt.transport import MqttTransport
 

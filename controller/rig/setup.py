@@ -12,7 +12,6 @@ from .equipment import ActuatorSpec, SensorsSpec
 from .sections import Faults, LimitsSpec, Probe, Scale, Temperature, Unload
 
 if TYPE_CHECKING:
-    from ...drivers.wire.transport import Transport
     from .mounting import Mounting
 
 
@@ -102,10 +101,6 @@ class Setup(Section):
     def build_driver(self, mounting: "Mounting") -> Driver:
         """A driver that is not yet connected."""
         raise NotImplementedError
-
-    def device_transport(self, port: str | None) -> "Transport | None":
-        """The device's end of the link, for a driver whose device `hybridlab emulate` can play."""
-        return None
 
     @property
     def address(self) -> str:

@@ -11,24 +11,25 @@ from typing import Any
 
 import aiomqtt
 
+from ..errors import LinkError
 from .broker import Broker
 
-Receiver = Callable[[bytes], None]
 _KEEPALIVE = 20
-# paho's own log only repeats what `explain` says better.
+# paho's own log only repeats what `_explain` says better.
 _SILENT = logging.Logger("paho", logging.CRITICAL)
 
 
 class Client(aiomqtt.Client):
     """One connection's lifetime: a used client can report a refused login as a success."""
 
-    def __init__(self, broker: Broker, receiver: Receiver, timeout: float) -> None:
+    def __init__(self, broker: Broker, receiver: Callable[[bytes], None], timeout: float) -> None:
         class Delivery(asyncio.Queue[aiomqtt.Message]):
             def put_nowait(self, item: aiomqtt.Message) -> None:
                 # What the broker retained was meant for an earlier time.
                 if not item.retain:
                     receiver(item.payload)
 
+        self._broker = broker
         super().__init__(
             *broker.address,
             username=broker.username,
@@ -43,7 +44,16 @@ class Client(aiomqtt.Client):
         )
 
     async def join(self, topic: str) -> None:
-        """Connect and subscribe, or raise `MqttError`."""
+        """Connect and subscribe."""
+        try:
+            await self._connect()
+            (granted,) = await self.subscribe(topic)
+        except aiomqtt.MqttError as error:
+            raise LinkError(_explain(error, self._broker)) from None
+        if getattr(granted, "is_failure", False):
+            raise LinkError(f"the access list of the broker {self._broker.url} forbids reading {topic}")
+
+    async def _connect(self) -> None:
         connecting = asyncio.ensure_future(self.__aenter__())
         try:
             await asyncio.shield(connecting)
@@ -52,9 +62,6 @@ class Client(aiomqtt.Client):
             await asyncio.gather(connecting, return_exceptions=True)
             raise
         self._client.on_socket_register_write = self._write_at_once
-        (granted,) = await self.subscribe(topic)
-        if getattr(granted, "is_failure", False):
-            raise aiomqtt.MqttError(f"its access list does not let this user read {topic}")
 
     def send(self, topic: str, payload: bytes) -> None:
         self._client.publish(topic, payload)
@@ -90,7 +97,7 @@ class Client(aiomqtt.Client):
             self._loop.add_writer(connection.fileno(), client.loop_write)
 
 
-def explain(error: aiomqtt.MqttError, broker: Broker) -> str:
+def _explain(error: aiomqtt.MqttError, broker: Broker) -> str:
     """Why a connection failed, and what to do."""
     cause, name = error.__context__, f"the broker {broker.url}"
     if isinstance(error, aiomqtt.MqttCodeError) and error.rc in (

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from aiomqtt import MqttError
-
-from ..errors import DriverError, LinkError
+from ..errors import DriverError
 from .broker import Broker
-from .client import Client, Receiver, explain
+
+if TYPE_CHECKING:
+    from .client import Client
 
 MESSAGE_LIMIT = 256 * 1024
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
@@ -22,7 +24,12 @@ class Connection:
     """
 
     def __init__(
-        self, broker: Broker, hears: str, speaks: str, receiver: Receiver, timeout: float = 10.0
+        self,
+        broker: Broker,
+        hears: str,
+        speaks: str,
+        receiver: Callable[[bytes], None],
+        timeout: float = 10.0,
     ) -> None:
         self.broker, self.hears, self.speaks = broker, hears, speaks
         self.trouble = "the connection is not open"
@@ -53,13 +60,13 @@ class Connection:
         await self._leave("the connection is closed")
 
     async def _connect(self) -> None:
+        from .client import Client
+
         client = Client(self.broker, self._deliver, self._timeout)
         try:
             await client.join(self.hears)
-        except BaseException as error:
+        except BaseException:
             await client.leave()
-            if isinstance(error, MqttError):
-                raise LinkError(explain(error, self.broker)) from None
             raise
         self._client, self.trouble = client, ""
 
