@@ -109,7 +109,7 @@ class BrokerProcess:
 
 
 async def _serve_amqtt(port, security, *users):
-    from hybridlab.controller.remote.embedded import embedded_broker
+    from hybridlab.drivers.mqtt.embedded import embedded_broker
 
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.load_cert_chain("broker.crt", "broker.key")

@@ -1,0 +1,43 @@
+"""A worker as a process: `python -m ... RIG FOLDER TESTS ARMED`, with lines of JSON on its standard streams."""
+
+import json
+import os
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from ...substructures.errors import InputError
+from ..rig import load_rig
+from .ledger import Ledger
+from .worker import Note, Worker
+
+
+def main(rig: str, folder: str, tests: str, armed: str) -> None:
+    # What a laboratory's own driver prints must not be taken for ours.
+    pipe = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)
+
+    def say(note: Note) -> None:
+        with suppress(OSError):
+            pipe.write(json.dumps(note).encode() + b"\n")
+
+    with pipe:
+        try:
+            worker = Worker(load_rig(rig), Ledger(Path(folder)), say, int(tests), armed == "True")
+        except InputError as error:
+            return say({"error": str(error)})
+        threading.Thread(target=_listen, args=(worker,), daemon=True).start()
+        return worker.serve()
+
+
+def _listen(worker: Worker) -> None:
+    with os.fdopen(os.dup(0), "rb") as lines:
+        for line in lines:
+            worker.post(json.loads(line))
+    # Without the site's terminal, nobody could stop a test.
+    worker.post({"stop": "the site has ended", "end": True})
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
