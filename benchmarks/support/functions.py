@@ -1,0 +1,144 @@
+"""Test functions with known formulas. Each takes (points, inputs) and returns one value a point."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+class Problem(NamedTuple):
+    function: Callable[[Floats], Floats]
+    bounds: list[tuple[float, float]]
+
+    def on_unit_cube(self, unit: Floats) -> Floats:
+        low, high = np.array(self.bounds).T
+        return self.function(low + unit * (high - low))
+
+
+def booth(points: Floats) -> Floats:
+    x, y = points.T
+    return (x + 2 * y - 7) ** 2 + (2 * x + y - 5) ** 2
+
+
+def camel(points: Floats) -> Floats:
+    x, y = points.T
+    return (4 - 2.1 * x**2 + x**4 / 3) * x**2 + x * y + (4 * y**2 - 4) * y**2
+
+
+def peaks(points: Floats) -> Floats:
+    x, y = points.T
+    return (
+        3 * (1 - x) ** 2 * np.exp(-(x**2) - (y + 1) ** 2)
+        - 10 * (x / 5 - x**3 - y**5) * np.exp(-(x**2) - y**2)
+        - np.exp(-((x + 1) ** 2) - y**2) / 3
+    )
+
+
+def bump(points: Floats) -> Floats:
+    x, y = points.T
+    return x * np.exp(-(x**2) - y**2)
+
+
+def griewank(points: Floats) -> Floats:
+    x, y = points.T
+    return (x**2 + y**2) / 4000 - np.cos(x) * np.cos(y / np.sqrt(2)) + 1
+
+
+def ackley(points: Floats) -> Floats:
+    radius, ripple = np.sqrt((points**2).mean(axis=1)), np.cos(2 * np.pi * points).mean(axis=1)
+    return 20 + np.e - 20 * np.exp(-0.2 * radius) - np.exp(ripple)
+
+
+def friedman(points: Floats) -> Floats:
+    a, b, c, d, e = points.T
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+
+
+def ishigami(points: Floats) -> Floats:
+    x, y, z = points.T
+    return np.sin(x) * (1 + 0.1 * z**4) + 7 * np.sin(y) ** 2
+
+
+def borehole(points: Floats) -> Floats:
+    well, reach, upper, head, lower, foot, length, conductivity = points.T
+    log = np.log(reach / well)
+    resistance = 1 + 2 * length * upper / (log * well**2 * conductivity) + upper / lower
+    return 2 * np.pi * upper * (head - foot) / (log * resistance)
+
+
+def branin(points: Floats) -> Floats:
+    x, y = points.T
+    return (
+        (y - 5.1 * x**2 / (4 * np.pi**2) + 5 * x / np.pi - 6) ** 2
+        + 10 * (1 - 1 / (8 * np.pi)) * np.cos(x)
+        + 10
+    )
+
+
+def franke(points: Floats) -> Floats:
+    x, y = 9 * points.T
+    return (
+        0.75 * np.exp(-((x - 2) ** 2 + (y - 2) ** 2) / 4)
+        + 0.75 * np.exp(-((x + 1) ** 2) / 49 - (y + 1) / 10)
+        + 0.5 * np.exp(-((x - 7) ** 2 + (y - 3) ** 2) / 4)
+        - 0.2 * np.exp(-((x - 4) ** 2) - (y - 7) ** 2)
+    )
+
+
+def otl_circuit(points: Floats) -> Floats:
+    first, second, feedback, collector, emitter, gain = points.T
+    base, load = 12 * second / (first + second), gain * (emitter + 9)
+    return ((base + 0.74) * load + 11.35 * feedback + 0.74 * feedback * load / collector) / (load + feedback)
+
+
+def piston(points: Floats) -> Floats:
+    mass, area, initial, spring, pressure, ambient, gas = points.T
+    force, state = (
+        pressure * area + 19.62 * mass - spring * initial / area,
+        pressure * initial * ambient / gas,
+    )
+    volume = area / (2 * spring) * (np.sqrt(force**2 + 4 * spring * state) - force)
+    return 2 * np.pi * np.sqrt(mass / (spring + area**2 * state / volume**2))
+
+
+def oscillator(points: Floats) -> Floats:
+    """The peak displacement of an undamped oscillator under a rectangular pulse."""
+    mass, first, second, force, duration = points.T
+    stiffness = first + second
+    return np.abs(2 * force / stiffness * np.sin(np.sqrt(stiffness / mass) * duration / 2))
+
+
+PROBLEMS = {
+    "Booth": Problem(booth, [(-10, 10)] * 2),
+    "Six-hump camel": Problem(camel, [(-3, 3), (-2, 2)]),
+    "Peaks": Problem(peaks, [(-4, 4)] * 2),
+    "x exp(-x^2 - y^2)": Problem(bump, [(-2, 6)] * 2),
+    "Griewank": Problem(griewank, [(-7, 7)] * 2),
+    "Ackley": Problem(ackley, [(-1.25, 1.25)] * 2),
+    "Friedman": Problem(friedman, [(0, 1)] * 5),
+    "Ishigami": Problem(ishigami, [(-np.pi, np.pi)] * 3),
+    "Borehole": Problem(
+        borehole,
+        [
+            (0.05, 0.15),
+            (100, 50_000),
+            (63_070, 115_600),
+            (990, 1110),
+            (63.1, 116),
+            (700, 820),
+            (1120, 1680),
+            (9855, 12_045),
+        ],
+    ),
+    "Branin": Problem(branin, [(-5, 10), (0, 15)]),
+    "Franke": Problem(franke, [(0, 1)] * 2),
+    "OTL circuit": Problem(otl_circuit, [(50, 150), (25, 70), (0.5, 3), (1.2, 2.5), (0.25, 1.2), (50, 300)]),
+    "Piston": Problem(
+        piston,
+        [(30, 60), (0.005, 0.02), (0.002, 0.01), (1000, 5000), (90_000, 110_000), (290, 296), (340, 360)],
+    ),
+    "Oscillator": Problem(oscillator, [(0.5, 1.5), (0.5, 1.5), (0.05, 0.15), (0.4, 1.6), (0.4, 3.0)]),
+}
