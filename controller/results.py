@@ -99,6 +99,12 @@ class Station(Protocol):
 
     name: str
     physical: bool
+    """Whether something may move."""
+
+    @property
+    def emulated(self) -> bool:
+        """Whether every device is emulated or says that it is. Valid once a test is prepared."""
+        ...
 
     async def __aenter__(self) -> Self: ...
 
@@ -116,3 +122,6 @@ class Station(Protocol):
 
     async def recover(self, request: TestRequest) -> TestResult | None:
         """What became of a test that an earlier process started; None if no trace of it is left."""
+
+    def discard(self, request: TestRequest) -> None:
+        """The test's result is safely stored, so the station need not keep its working files."""

@@ -51,9 +51,17 @@ class Folder:
         return self.path / "histories" / f"test-{number:04d}.h5"
 
     @property
+    def physical(self) -> bool | None:
+        """Whether its tests run outside this process. None until the first one starts, and then fixed."""
+        return self._first_start().get("physical")
+
+    @property
     def emulated(self) -> bool | None:
-        """None until the first test starts, and fixed from then on."""
-        return next((not event.data["physical"] for event in self.events if event.kind == "started"), None)
+        """Whether its forces are computed, here or by an emulated device. Fixed likewise."""
+        return self._first_start().get("emulated")
+
+    def _first_start(self) -> dict[str, Any]:
+        return next((event.data for event in self.events if event.kind == "started"), {})
 
     def _apply(self, event: Event) -> None:
         self.events.append(event)

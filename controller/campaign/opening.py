@@ -1,0 +1,119 @@
+"""Starts a campaign folder, or checks that a study may go on in one."""
+
+import platform
+import uuid
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ...substructures.errors import InputError
+from ..simulation import replay, replayable
+from ..store import Event, Folder
+from ..store.folder import LEDGER
+from ..store.ledger import FORMAT, Ledger
+from ..study import Study, study_from_json
+
+_PHYSICS = ("structure", "specimens", "motion", "integration", "parameters")
+_NOT_PHYSICS = ("twin", "description")
+_ONLY_A_BUDGET = ("tests", "target_error", "validation", "shakedown", "seed")
+
+
+def create(path: Path, study: Study, seed: int | None) -> None:
+    about = {
+        "format": FORMAT,
+        "id": uuid.uuid4().hex,
+        "seed": study.campaign.seed if seed is None else seed,
+        "versions": {"python": platform.python_version()}
+        | {name: version(name) for name in ("hybridlab", "numpy", "scipy", "numba")},
+    }
+    Ledger.create(path / LEDGER, {"about": about | _outline(study), "study": study.to_json()})
+
+
+def stored_study(folder: Folder) -> Study:
+    """Reading it imports nothing: a law of the user's own is imported only when a test needs it."""
+    return study_from_json(folder.ledger.document("study"), trusted=True, source=str(folder.path))
+
+
+def adopt(folder: Folder, study: Study, seed: int | None) -> None:
+    """Take up whatever has changed in the study, unless it would make the stored tests wrong."""
+    old, new = stored_study(folder).to_json(), study.to_json()
+    if seed is None and new["campaign"]["seed"] != old["campaign"]["seed"]:
+        seed = new["campaign"]["seed"]
+    if seed not in (None, folder.about["seed"]):
+        raise InputError(
+            f"{folder.path} was begun with seed {folder.about['seed']}; keep that, or use a new folder"
+        )
+    if old == new:
+        return
+    ignored = (*_NOT_PHYSICS, "emulator") if folder.physical else _NOT_PHYSICS
+    changed = _first_difference(*({key: each[key] for key in _PHYSICS} for each in (old, new)), ignored)
+    if changed:
+        raise InputError(
+            f"the study's physics has changed since {folder.path} was begun ({changed} differs), "
+            "so its tests no longer apply; undo the change, or use a new folder"
+        )
+    redefined = [
+        name
+        for name, each in new["responses"].items()
+        if _first_difference(each, old["responses"].get(name), ("limit",))
+    ]
+    events = (
+        _recomputed(folder, study, redefined)
+        if redefined or old["responses"].keys() - new["responses"].keys()
+        else []
+    )
+    documents: dict[str, Any] = {"about": folder.about | _outline(study), "study": new}
+    reordered = any(list(old[key]) != list(new[key]) for key in ("parameters", "responses"))
+    if reordered or _first_difference(old, new, ("name", "description", *_ONLY_A_BUDGET)):
+        events.append(Event("restudied"))
+        documents |= {"learning": {}, "predictor": b"", "conclusions": {}, "posterior": b""}
+    folder.write(*events, documents=documents)
+
+
+def _outline(study: Study) -> dict[str, Any]:
+    """What `status` needs of the study."""
+    return {
+        "name": study.name,
+        "planned": study.campaign.tests,
+        "target_error": study.campaign.target_error,
+        "units": study.units,
+        "parameter_names": list(study.parameters),
+        "response_names": list(study.responses),
+    }
+
+
+def _first_difference(old: Any, new: Any, ignored: tuple[str, ...], key: str = "") -> str:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return "" if old == new else key or "everything"
+    # In these tables the keys are users' names, which may be anything.
+    skipped = () if key in ("specimens", "parameters", "responses", "observations") else ignored
+    if key == "specimens" and list(old) != list(new):
+        return "the order or names of the specimens"
+    for name in {**old, **new}.keys() - set(skipped):
+        if found := _first_difference(
+            old.get(name), new.get(name), ignored, f"{key}.{name}" if key else str(name)
+        ):
+            return found
+    return ""
+
+
+def _recomputed(folder: Folder, study: Study, redefined: list[str]) -> list[Event]:
+    events = []
+    for test in folder.tests.values():
+        if test.result is None:
+            continue
+        responses = {
+            name: value
+            for name, value in test.responses.items()
+            if name in study.responses and name not in redefined
+        }
+        history = test.history if redefined else None
+        if history is not None and (not test.sound or replayable(study, test.parameters, history)):
+            responses = replay(study, test.parameters, history, test.amplitude) | responses
+        elif redefined and test.sound:
+            raise InputError(
+                f"responses.{redefined[0]}: test {test.number} has no history that it can be computed from; "
+                "undo the change, or withdraw that test first"
+            )
+        events.append(Event("recomputed", test.number, {"responses": responses}))
+    return events

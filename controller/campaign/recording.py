@@ -1,0 +1,123 @@
+"""Results of tests that ran on another system."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...substructures.errors import InputError
+from ...substructures.files.columns import read_columns
+from ...substructures.files.force_records import read_force_record
+from ...substructures.files.text import blaming
+from ..results import History, TestResult
+from ..store import TestRecord
+from ..study import Study
+from ..study.assembly import check_signs
+from ..study.fields import parse_number, suggest
+from ..study.settings import MOST_TESTS
+from .campaign import Campaign
+
+_ELSEWHERE = "elsewhere"
+
+
+def record(
+    campaign: Campaign,
+    values: Mapping[str, float | str],
+    *,
+    test: int | None = None,
+    history: History | None = None,
+    stopped: str = "",
+    emulated: bool = False,
+) -> TestRecord:
+    """Store the responses of the test that `ask` gave. `values` may also hold the parameters that were really used."""
+    study = campaign.study
+    campaign.require_kind(not emulated, emulated)
+    parameters, responses = _sorted_out(study, values)
+    if not stopped and (missing := [name for name in study.responses if name not in responses]):
+        raise InputError(
+            f"a completed test needs every response; add {', '.join(f'{name}=...' for name in missing)}"
+        )
+    waiting = [each for each in campaign.tests if each.status == "proposed" and not each.station]
+    asked = campaign.test(test) if test else next(iter(waiting), None)
+    if asked is None and parameters.keys() < study.parameters.keys():
+        raise InputError(
+            "no test is waiting for its result; ask for one with `next`, or give every parameter too"
+        )
+    point = study.point((asked.parameters if asked else {}) | parameters)
+    check_signs(study, point)
+    status, steps = "stopped" if stopped else "completed", history.steps if history else 0
+    result = TestResult(
+        status,
+        point,
+        responses,
+        stopped,
+        emulated,
+        _ELSEWHERE,
+        {"steps": steps, "missed": 0},
+        history=history,
+    )
+    return campaign.tell((asked or campaign.add(point, "imported")).number, result)
+
+
+def import_tests(campaign: Campaign, path: str | Path, *, emulated: bool = False) -> list[TestRecord]:
+    """A table with a column for each parameter and response. Rows that the campaign already holds are left out."""
+    study = campaign.study
+    campaign.require_kind(not emulated, emulated)
+    table = read_columns(path, campaign.folder.about["units"])
+    rows = [dict(zip(table, row, strict=True)) for row in np.column_stack(list(table.values())).tolist()]
+    with blaming(path):
+        if len(rows) + len(campaign.tests) > MOST_TESTS:
+            raise InputError(f"a campaign holds at most {MOST_TESTS} tests")
+        check_signs(study, table)
+        tests = [_sorted_out(study, row) for row in rows]
+    held = [(each.parameters, each.responses) for each in campaign.tests if each.result]
+    return [
+        campaign.tell(
+            campaign.add(parameters, "imported").number,
+            TestResult("completed", study.point(parameters), responses, emulated=emulated, site=_ELSEWHERE),
+        )
+        for parameters, responses in tests
+        if (parameters, responses) not in held
+    ]
+
+
+def read_history(study: Study, paths: Sequence[str | Path], **reading: Any) -> History:
+    """One force-displacement record for each of the study's channels, in order, on the study's time step."""
+    if len(paths) != study.channels:
+        raise InputError(f"give one history for each of the study's {study.channels} channels, in its order")
+    channels = [_channel(study, path, reading) for path in paths]
+    steps = min(channel.shape[1] for channel in channels)
+    displacement, velocity, force = np.stack([channel[:, :steps] for channel in channels], axis=2)
+    return History(study.dt, displacement, displacement, velocity, force)
+
+
+def _channel(study: Study, path: str | Path, reading: dict[str, Any]) -> Any:
+    measured = read_force_record(path, **reading)
+    if measured.time is None:
+        raise InputError(f"{path}: there is no time column; add one, or give --dt")
+    time = measured.time - measured.time[0]
+    velocity = np.gradient(measured.displacement, time) if measured.velocity is None else measured.velocity
+    signals = np.array([measured.displacement, velocity, measured.force])
+    steps = np.arange(min(round(time[-1] / study.dt) + 1, study.steps)) * study.dt
+    if len(steps) <= len(time) and np.allclose(steps, time[: len(steps)], rtol=0, atol=1e-6 * study.dt):
+        return signals[:, : len(steps)]
+    return np.array([np.interp(steps, time, signal) for signal in signals])
+
+
+def _sorted_out(study: Study, values: Mapping[str, float | str]) -> tuple[dict[str, float], dict[str, float]]:
+    known = {**study.parameters, **study.responses}
+    spelling, parsed = {name.casefold(): name for name in known}, {}
+    for written, value in values.items():
+        if (name := spelling.get(written.casefold())) is None:
+            raise InputError(f"there is no response or parameter '{written}'; {suggest(written, known)}")
+        is_magnitude = name in study.responses and not study.responses[name].dissipated
+        try:
+            parsed[name] = parse_number(value, known[name].unit, "not negative" if is_magnitude else "any")
+        except ValueError as error:
+            raise InputError(f"{name}: {error}") from None
+    parameters, responses = (
+        {name: parsed[name] for name in names if name in parsed}
+        for names in (study.parameters, study.responses)
+    )
+    return parameters, responses

@@ -1,0 +1,1 @@
+"""One module for each command. Each imports what is heavy inside its `command`, so that `--help` is instant."""

@@ -1,0 +1,97 @@
+"""Arguments and output that several commands share."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ...substructures.errors import InputError
+
+BAD_INPUT, STOPPED = 2, 3
+
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.", show_default=False)]
+CampaignFolder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="The campaign's folder.", show_default=False)
+]
+PointsFile = Annotated[
+    Path, typer.Argument(metavar="POINTS.csv", help="A column for each parameter.", show_default=False)
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, in SI units.")]
+Arm = Annotated[bool, typer.Option("--arm", help="Arm the rig without asking. The actuator will move.")]
+Seed = Annotated[int | None, typer.Option(min=0, help="In place of the study's seed.")]
+Tests = Annotated[
+    int | None, typer.Option(min=0, help="How many tests in all, in place of the study's number.")
+]
+
+
+def say(text: str) -> None:
+    """To standard error, which is where everything but the result goes."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Users' text cannot steer the terminal."""
+    return "".join(each if each.isprintable() or each == "\n" else " " for each in text)
+
+
+def print_json(value: Any) -> None:
+    typer.echo(json.dumps(_finite(value), allow_nan=False))
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def assignments(written: list[str] | None) -> dict[str, str]:
+    values = {}
+    for each in written or []:
+        name, sign, value = (part.strip() for part in each.rpartition("="))
+        if not (name and sign and value):
+            raise InputError(
+                f"'{each}' is not NAME=VALUE; put a value with a unit in quotes, as in \"k1=400 kN/m\""
+            )
+        if name in values:
+            raise InputError(f"'{name}' is given twice")
+        values[name] = value
+    return values
+
+
+def announce_compiling() -> None:
+    """Say so, once, if a kernel is not in the cache."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, event: Any) -> None:
+            if not Announcer.said:
+                say("Compiling the numerical kernels. This happens once, and takes up to a minute.")
+            Announcer.said = True
+
+        def on_end(self, event: Any) -> None: ...
+
+    event.register("numba:compile", Announcer())
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Redraws only when it is advanced: a thread that drew would disturb a real-time test."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=console, auto_refresh=False, redirect_stdout=False, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda done: bar.update(task, advance=done, refresh=True)
