@@ -1,1 +1,5 @@
 """Offline HTML pages."""
+
+from .writing import write_report
+
+__all__ = ["write_report"]
