@@ -1,8 +1,16 @@
+import json
+import logging
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from hybridlab.controller.cli.app import main
+
+# The cores go to pytest's workers.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # No deadline: the first example of a property may have to compile.
 settings.register_profile(
@@ -23,3 +31,40 @@ def shared_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("HYBRIDLAB_TEST_DATA names no folder of real records")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def ops():
+    """OpenSeesPy, whose Linux wheel does not load without the system's BLAS."""
+    try:
+        import openseespy.opensees
+    except RuntimeError:
+        pytest.skip("OpenSeesPy cannot load; on Debian, install libblas3 and libquadmath0")
+    return openseespy.opensees
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status in (0, 3), self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run a `hybridlab` command in this process."""
+    log = logging.getLogger("hybridlab")
+    for setting in ("handlers", "propagate"):
+        monkeypatch.setattr(log, setting, getattr(log, setting))
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main([str(each) for each in arguments])
+        return Ran(ending.value.code, *capsys.readouterr())
+
+    return run

@@ -1,5 +1,4 @@
 import numpy as np
-import openseespy.opensees as ops
 import pytest
 
 from hybridlab.controller.simulation import emulate, replay_signals
@@ -27,7 +26,7 @@ def building(method="kr-alpha", dt=0.001, **structure):
     }
 
 
-def opensees(integrator, dt, steps, algorithm=("Linear",), damped=False):
+def opensees(ops, integrator, dt, steps, algorithm=("Linear",), damped=False):
     ops.wipe()
     ops.model("basic", "-ndm", 1, "-ndf", 1)
     ops.node(0, 0.0)
@@ -77,8 +76,8 @@ RAYLEIGH = {"kind": "rayleigh", "ratio": 0.03, "modes": [1, 3]}
 
 
 @pytest.fixture(scope="module")
-def converged():
-    *signals, stretch = opensees(("Newmark", 0.5, 0.25), 0.0005, 10000, ("Newton",), damped=True)
+def converged(ops):
+    *signals, stretch = opensees(ops, ("Newmark", 0.5, 0.25), 0.0005, 10000, ("Newton",), damped=True)
     peaks = dict(zip(("roof", "drift", "shaking", "force"), np.abs(signals).max(axis=1), strict=True))
     assert peaks["force"] > 6e4
     return peaks | {"energy": np.trapezoid(signals[3], stretch)}
@@ -97,14 +96,16 @@ def test_a_few_modes_with_static_corrections_keep_the_answer(converged):
         assert found[name] == pytest.approx(converged[name], rel=0.01)
 
 
-def test_kr_alpha_is_opensees_to_round_off_at_a_coarse_step():
+def test_kr_alpha_is_opensees_to_round_off_at_a_coarse_step(ops):
     study = build(building("kr-alpha", 0.01))
     roof = replay_signals(study, {}, emulate(study, {}).history)["roof"]
-    np.testing.assert_allclose(roof, opensees(("KRAlphaExplicit_TP", 0.6), 0.01, study.steps)[0], atol=1e-10)
+    np.testing.assert_allclose(
+        roof, opensees(ops, ("KRAlphaExplicit_TP", 0.6), 0.01, study.steps)[0], atol=1e-10
+    )
 
 
-def test_alpha_os_is_opensees_to_round_off_at_a_coarse_step():
+def test_alpha_os_is_opensees_to_round_off_at_a_coarse_step(ops):
     study = build(building("alpha-os", 0.01))
     history = emulate(study, {}).history
-    expected = opensees(("AlphaOS_TP", 0.75), 0.01, study.steps, ("Linear", "-initial"))[3]
+    expected = opensees(ops, ("AlphaOS_TP", 0.75), 0.01, study.steps, ("Linear", "-initial"))[3]
     np.testing.assert_allclose(history.force[:, 0], expected, atol=1e-3)
