@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .diagnostics import effective_size, r_hat
 from .regions import highest_density_region
 
 LARGEST_R_HAT = 1.05
@@ -40,24 +41,18 @@ class Chain:
 
     @cached_property
     def r_hat(self) -> np.ndarray:
-        """Rank-normalised split R-hat of each dimension. A lone chain is compared in halves."""
-        chains, draws, dimensions = self.samples.shape
-        halves = self.samples[0, draws % 2 :].reshape(2, draws // 2, dimensions)
-        return _diagnose("rhat", self.samples if chains > 1 else halves, undefined=np.inf)
+        """Rank-normalised split R-hat of each dimension."""
+        return np.array([r_hat(draws) for draws in self.samples.transpose(2, 0, 1)])
 
     @cached_property
     def ess(self) -> np.ndarray:
         """Bulk effective sample size of each dimension, over all chains."""
-        return np.where(self._frozen.all(axis=0), 0.0, _diagnose("ess", self.samples, undefined=0.0))
+        return np.array([effective_size(draws) for draws in self.samples.transpose(2, 0, 1)])
 
     @cached_property
-    def _frozen(self) -> np.ndarray:
-        return (self.samples == self.samples[:, :1]).all(axis=1)
-
-    @property
     def problem(self) -> str | None:
         """Why the draws cannot be trusted, or None."""
-        if stuck := int(self._frozen.any(axis=1).sum()):
+        if stuck := int((self.samples == self.samples[:, :1]).all(axis=1).any(axis=1).sum()):
             return f"{stuck} of {len(self.samples)} chains never moved"
         worst = self.r_hat.argmax()
         if self.r_hat[worst] > LARGEST_R_HAT:
@@ -108,10 +103,10 @@ class Chain:
                 "mean": float(mean),
                 "sd": float(sd),
                 "region": regions[name],
-                "r_hat": float(r_hat),
+                "r_hat": float(agreement),
                 "ess": float(ess),
             }
-            for name, mean, sd, r_hat, ess in columns
+            for name, mean, sd, agreement, ess in columns
         }
 
     def to_dict(self) -> dict[str, dict[str, np.ndarray]]:
@@ -126,13 +121,3 @@ class Chain:
         except ImportError as error:
             raise ImportError("export to ArviZ needs arviz-base: pip install 'hybridlab[arviz]'") from error
         return from_dict(self.to_dict())
-
-
-def _diagnose(statistic: str, samples: np.ndarray, undefined: float) -> np.ndarray:
-    from arviz_stats.base import array_stats
-
-    if samples.shape[1] < 4:
-        return np.full(samples.shape[2], undefined)
-    with np.errstate(all="ignore"):
-        values = getattr(array_stats, statistic)(np.ascontiguousarray(samples.transpose(2, 0, 1)))
-    return np.where(np.isnan(values), undefined, values)

@@ -20,8 +20,8 @@ class _Effort(NamedTuple):
 
 
 _EFFORTS = {
-    "quick": _Effort(search=600, chains=16, warm_up=60, draws=300),
-    "full": _Effort(search=4000, chains=32, warm_up=400, draws=2500),
+    "quick": _Effort(search=500, chains=16, warm_up=24, draws=200),
+    "full": _Effort(search=4000, chains=32, warm_up=300, draws=1250),
     "thorough": _Effort(search=8000, chains=32, warm_up=2000, draws=10_000),
 }
 _NOISE_RANGE = (1e-6, 10.0)  # of an unknown noise, relative to the largest observation

@@ -82,6 +82,17 @@ def test_the_effective_size_of_an_autoregressive_chain():
     assert chain.r_hat[0] == pytest.approx(1, abs=0.005)
 
 
+@pytest.mark.parametrize(("memory", "shift", "stretch"), [(0, 0, 1), (0.9, 0, 1), (0.5, 1, 1), (0.5, 0, 3)])
+def test_the_diagnostics_are_arvizs(memory, shift, stretch):
+    from arviz_stats.base import array_stats
+
+    samples = signal.lfilter([1], [1, -memory], np.random.default_rng(0).standard_t(3, (4, 2001))).round(1)
+    samples[0] = shift + stretch * samples[0]
+    chain = chain_of(samples)
+    assert chain.r_hat[0] == pytest.approx(array_stats.rhat(samples), rel=1e-4)
+    assert chain.ess[0] == pytest.approx(array_stats.ess(samples), rel=0.02)
+
+
 def test_a_summary_is_plain_numbers_by_name():
     chain = dram(normal, [0, 0], 5000, chains=1, names=["k1", "k2"], vectorized=True)
     summary = json.loads(json.dumps(chain.summary()))["k2"]
