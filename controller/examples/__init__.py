@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from ...substructures.errors import InputError
+from ..schemas import SCHEMAS
 
 EXAMPLES = ("two-mass", "sc-vd")
 _HERE = Path(__file__).parent
@@ -16,12 +17,14 @@ def example_study(name: str = EXAMPLES[0]) -> Path:
 
 
 def write_example(folder: str | Path, name: str = EXAMPLES[0]) -> tuple[Path, Path]:
-    """Writes `study.toml` and `rig.toml`, unless either exists."""
-    sources = example_study(name), _HERE / f"{name.lower()}.rig.toml"
-    targets = Path(folder, "study.toml"), Path(folder, "rig.toml")
-    for target in filter(Path.exists, targets):
+    """Writes `study.toml` and `rig.toml`, unless either exists, and their schemas for editors."""
+    sources = {"study": example_study(name), "rig": _HERE / f"{name.lower()}.rig.toml"}
+    targets = {kind: Path(folder, f"{kind}.toml") for kind in sources}
+    for target in filter(Path.exists, targets.values()):
         raise InputError(f"{target} exists already; name another folder")
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for source, target in zip(sources, targets, strict=True):
-        shutil.copyfile(source, target)
-    return targets
+    Path(folder, ".schemas").mkdir(parents=True, exist_ok=True)
+    for kind, source in sources.items():
+        shutil.copyfile(SCHEMAS[kind], Path(folder, ".schemas", SCHEMAS[kind].name))
+        text = f"#:schema .schemas/{SCHEMAS[kind].name}\n{source.read_text(encoding='utf-8')}"
+        targets[kind].write_text(text, encoding="utf-8")
+    return targets["study"], targets["rig"]
