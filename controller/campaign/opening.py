@@ -13,8 +13,8 @@ from ..store.folder import LEDGER
 from ..store.ledger import FORMAT, Ledger
 from ..study import Study, study_from_json
 
-_PHYSICS = ("structure", "specimens", "motion", "integration", "parameters")
-_NOT_PHYSICS = ("twin", "description")
+_PHYSICS = ("structure", "opensees", "specimens", "motion", "integration", "parameters")
+_NOT_PHYSICS = ("twin", "description", "timeout", "start_timeout")
 _ONLY_A_BUDGET = ("tests", "target_error", "validation", "shakedown", "seed")
 
 
@@ -46,7 +46,7 @@ def adopt(folder: Folder, study: Study, seed: int | None) -> None:
     if old == new:
         return
     ignored = (*_NOT_PHYSICS, "emulator") if folder.physical else _NOT_PHYSICS
-    changed = _first_difference(*({key: each[key] for key in _PHYSICS} for each in (old, new)), ignored)
+    changed = _first_difference(*({key: each.get(key) for key in _PHYSICS} for each in (old, new)), ignored)
     if changed:
         raise InputError(
             f"the study's physics has changed since {folder.path} was begun ({changed} differs), "

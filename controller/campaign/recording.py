@@ -1,5 +1,6 @@
 """Results of tests that ran on another system."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from ..study.assembly import check_signs
 from ..study.fields import parse_number, suggest
 from ..study.settings import MOST_TESTS
 from .campaign import Campaign
+
+log = logging.getLogger(__name__)
 
 _ELSEWHERE = "elsewhere"
 
@@ -46,6 +49,8 @@ def record(
         )
     point = study.point((asked.parameters if asked else {}) | parameters)
     check_signs(study, point)
+    if asked and not stopped:
+        _warn_of_slips(study, asked, responses)
     status, steps = "stopped" if stopped else "completed", history.steps if history else 0
     result = TestResult(
         status,
@@ -58,6 +63,15 @@ def record(
         history=history,
     )
     return campaign.tell((asked or campaign.add(point, "imported")).number, result)
+
+
+def _warn_of_slips(study: Study, asked: TestRecord, responses: Mapping[str, float]) -> None:
+    for name, predicted in asked.prediction.items():
+        if name in responses and responses[name] > 10 * (abs(predicted["mean"]) + 3 * predicted["sd"]):
+            log.warning(
+                f"{name} = {responses[name]:g} {study.units[name]} is over ten times what was predicted. A bare "
+                f"number is SI; if it was mistyped, `hybridlab amend` withdraws test {asked.number}."
+            )
 
 
 def import_tests(campaign: Campaign, path: str | Path, *, emulated: bool = False) -> list[TestRecord]:

@@ -13,6 +13,7 @@ from .sampling_times import even_step, seconds, settle_step, stated_step
 from .series import Series, Signals, choose, menu, parse_signals, settle_unit
 from .table import Array
 from .text import blaming, read_bytes
+from .units import unit_factor
 
 Column = str | int | None
 
@@ -39,6 +40,8 @@ class ForceRecord:
     force: Array
     time: Array | None = None
     unitless: bool = False
+    velocity: Array | None = None
+    """Only where one column is plainly headed so, with its unit."""
 
 
 def read_force_record(
@@ -69,6 +72,7 @@ def read_force_record(
         moved = _find(signals, _DISPLACEMENT, displacement, clock, alone=bool(force_file))
         displacements = _scaled(signals, moved, _DISPLACEMENT, displacement_units, unitless)
         times = _times(signals, clock, dt, displacements.size)
+        velocities = None if unitless else _velocities(signals, displacements.size)
     with blaming(force_file or path):
         if force_file:
             signals = parse_signals(read_bytes(force_file, "force record"))
@@ -83,7 +87,7 @@ def read_force_record(
         _check_lengths(displacements, forces)
         if by_order:
             _check_order(displacements, forces)
-    return ForceRecord(displacements, forces, times, unitless)
+    return ForceRecord(displacements, forces, times, unitless, velocities)
 
 
 def _names(signals: Signals) -> list[str]:
@@ -135,6 +139,13 @@ def _scaled(signals: Signals, series: Series, role: _Role, units: str | None, un
             "the file's own numbers with --unitless."
         )
     return series.values * settle_unit(stated, units, role.si_unit, f"--{role.name}-units")
+
+
+def _velocities(signals: Signals, samples: int) -> Array | None:
+    headed = [series for series in signals.series if folded(series.name) == "velocity"]
+    if len(headed) != 1 or not headed[0].measures("m/s") or headed[0].values.size != samples:
+        return None
+    return headed[0].values * unit_factor(headed[0].unit, "m/s")
 
 
 def _times(signals: Signals, clock: Series | None, dt: float | None, samples: int) -> Array | None:

@@ -94,7 +94,10 @@ def is_unit(text: str) -> bool:
 def readable_unit(si_unit: str, typical_value: float) -> tuple[str, float]:
     """The unit that an engineer would show, and its size in SI: display `value / factor`."""
     choices = list(READABLE.get(re.sub(r"[\s*^]", "", si_unit), {si_unit: 1.0}).items())
-    fitting = [choice for choice in choices if choice[1] <= abs(typical_value)]
+    # People say 1500 kN and 1500 kN/m, so the largest units start later.
+    fitting = [
+        (label, size) for label, size in choices if size * (10 if size == 1e6 else 1) <= abs(typical_value)
+    ]
     return fitting[-1] if fitting else choices[0]
 
 

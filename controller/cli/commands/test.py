@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..common import STOPPED, Arm, AsJson, StudyFile, announce_compiling, assignments, print_json, printable
-from ..summary import show, show_all
+from ..common import Arm, AsJson, StudyFile, announce_compiling, assignments
+from ..testing import show_test
 
 
 def command(
@@ -29,20 +29,4 @@ def command(
     announce_compiling()
     loaded = load_study(study)
     result, folder = run_test(loaded, assignments(values), rig, out=out, arm=arm)
-    if as_json:
-        facts = {key: value for key, value in result.to_json().items() if key != "carried"}
-        print_json(facts | {"folder": folder and str(folder.resolve())})
-    else:
-        bound = "at least " if result.status == "stopped" else ""
-        lines = [
-            f"{'EMULATED' if result.emulated else 'Physical'} test {result.status}{result.reason and ': '}{result.reason}"
-        ]
-        lines += [f"at {show_all(result.parameters, loaded.units)}"] if result.parameters else []
-        lines += [
-            f"  {name}: {bound}{show(value, loaded.units[name])}" for name, value in result.responses.items()
-        ]
-        lines += [f"{result.timing['steps']} steps, {result.timing['missed']} missed deadlines"]
-        lines += [f"Warning: {text}" for text in (*result.flags, result.pause) if text]
-        typer.echo(printable("\n".join(lines + ([str(folder.resolve())] if folder else []))))
-    if result.status == "stopped":
-        raise typer.Exit(STOPPED)
+    show_test(result, folder, loaded.units, as_json)

@@ -51,7 +51,7 @@ def test_a_mistyped_result_is_refused_or_can_be_withdrawn(tmp_path):
     )
 
 
-def test_earlier_tests_are_imported_once_and_replace_the_starters(tmp_path):
+def test_earlier_tests_are_imported_once_and_replace_the_starters(tmp_path, caplog):
     rows = "".join(
         f"{k1};{k2};{k1 / 10};{k2 / 20}\n"
         for k1, k2 in [(210, 600), (590, 700), (400, 1000), (250, 1400), (550, 1450)]
@@ -63,6 +63,8 @@ def test_earlier_tests_are_imported_once_and_replace_the_starters(tmp_path):
         )
         assert not import_tests(campaign, tmp_path / "old.csv")
         assert campaign.ask().purpose == "adaptive"
+        record(campaign, {"elongation": 40, "sway": "50 mm"})
+    assert "elongation = 40 m is over ten times" in caplog.text and "sway =" not in caplog.text
 
 
 def test_an_export_has_units_and_keeps_names_as_text(tmp_path):

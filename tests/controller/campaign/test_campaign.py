@@ -17,17 +17,17 @@ def outcomes(folder):
 
 
 def test_a_campaign_learns_the_response_and_its_statistics(tmp_path):
-    table = two_masses(campaign={"tests": 24, "validation": 4})
+    table = two_masses(campaign={"tests": 30, "validation": 4})
     table["responses"]["sway"]["limit"] = "150 mm"
     study = build(table)
     assert run_campaign(study, tmp_path).clean
     points = study.inputs.draw(4000, 5)
     truth, status = sweep(study, points)["sway"], read_status(tmp_path)
     assert np.std(predict(tmp_path, points)["sway"] - truth) < 0.1 * truth.std()
-    assert [test["purpose"] for test in status["tests"]] == 5 * ["starter"] + 15 * ["adaptive"] + 4 * [
+    assert [test["purpose"] for test in status["tests"]] == 5 * ["starter"] + 21 * ["adaptive"] + 4 * [
         "validation"
     ]
-    assert status["learnt_from"] == list(range(1, 21)) and status["validation"]["sway"]["error"] < 0.03
+    assert status["learnt_from"] == list(range(1, 27)) and status["validation"]["sway"]["error"] < 0.03
     estimates = status["estimates"]["sway"]
     assert estimates["mean"]["value"] == pytest.approx(truth.mean(), rel=0.02)
     assert estimates["quantiles"]["0.05"]["value"] == pytest.approx(np.quantile(truth, 0.05), rel=0.03)
@@ -124,7 +124,8 @@ def test_observations_lead_back_to_the_parameters_that_made_them(tmp_path, whole
         observations = {
             "elongation": {"times": (0.04 * np.arange(len(curve))).tolist(), "values": noisy.tolist()}
         }
-    run_campaign(build(two_masses(observations=observations)), tmp_path, tests=18)
+    run_campaign(study, tmp_path, tests=30)
+    assert not run_campaign(build(two_masses(observations=observations)), tmp_path, tests=30).finished
     posterior = read_status(tmp_path)["posterior"]
     for name, value in truth.items():
         assert abs(posterior[name]["mean"] - value) < 3 * posterior[name]["sd"]
