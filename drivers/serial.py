@@ -129,6 +129,7 @@ class PosixSerial(_Descriptor):
     async def open(self) -> None:
         await self._port.open()
         self._descriptor = self._port.fileno()
+        _keep_dtr(self._descriptor)
 
     async def close(self) -> None:
         self._descriptor = -1
@@ -184,6 +185,16 @@ class PseudoTerminal(_Descriptor):
 def serial_transport(port: str, baud: int = DEFAULT_BAUD) -> PosixSerial | PortableSerial:
     """The fastest way to a port on this system."""
     return PosixSerial(port, baud) if os.name == "posix" else PortableSerial(port, baud)
+
+
+def _keep_dtr(descriptor: int) -> None:
+    """Many boards restart when DTR rises, and their outputs jump. Left high on closing, it rises only once."""
+    import termios
+
+    with suppress(termios.error):
+        settings = termios.tcgetattr(descriptor)
+        settings[2] &= ~termios.HUPCL
+        termios.tcsetattr(descriptor, termios.TCSANOW, settings)
 
 
 def _lost(name: str, cause: object) -> LinkError:

@@ -50,12 +50,15 @@ class Connection:
     async def connect(self, mountings: Sequence[Mounting]) -> None:
         """Moves nothing. Physical links stay open from one test to the next; emulators are built anew."""
         state = after(self.state, Event.CONNECT)
-        known = {link.mounting.name: link for link in self.links if link.mounting.setup.physical}
-        self.links = []
+        self.links = [link for link in self.links if link.mounting.setup.physical]
+        known = {link.mounting.name: link for link in self.links}
         for mounting in mountings:
-            with _naming(mounting.name):
-                kept = known.get(mounting.name)
-                self.links.append(replace(kept, mounting=mounting) if kept else await Link.open(mounting))
+            if mounting.name not in known:
+                with _naming(mounting.name):
+                    known[mounting.name] = await Link.open(mounting)
+                # So that `close` finds it, should a later one fail.
+                self.links.append(known[mounting.name])
+        self.links = [replace(known[mounting.name], mounting=mounting) for mounting in mountings]
         self.fixture = Fixture.joined([mounting.fixture for mounting in mountings])
         self.labels = [label for mounting in mountings for label in mounting.labels]
         self.actuator_slices = _slices([mounting.actuators for mounting in mountings])
@@ -139,10 +142,6 @@ class Connection:
                 if not (self._cancelled and self._task and self._task.uncancel() == 0):
                     raise
                 raise Stopped(self.stop_request) from None
-            except DriverError as error:
-                raise Stopped(
-                    str(error), isinstance(error, Tripped) and error.fault in _DEMAND_FAULTS
-                ) from error
             finally:
                 # A caller that swallowed a stop has not finished.
                 if self.state in MAY_MOVE:
@@ -154,16 +153,17 @@ class Connection:
 
         Both are in the structure's scale, and count from the state in which the movement began.
         """
+        specimen = ""
         try:
             if self.step >= self._look_up_at:
                 await self._look_up(target, force)
             table, maps, compensator = self._table, self._maps, self._compensator
             if verdict := make_command(target, table, maps, compensator):
                 raise explain(verdict, table, self.labels)
-            for send, command in self._sends:
+            for specimen, send, command in self._sends:  # noqa: B007
                 await send(command)
             missed = False
-            for receive, measured, extras in self._receives:
+            for specimen, receive, measured, extras in self._receives:  # noqa: B007
                 if await receive(measured, extras):
                     missed = True
             if self._computed:
@@ -173,10 +173,13 @@ class Connection:
                 target, force, table, maps, compensator, self._monitor, self._extras, self._ring, missed
             ):
                 raise explain(verdict, table, self.labels)
-        except BaseException:
+        except BaseException as error:
             if self.state in MAY_MOVE:
                 self.state, self._look_up_at = after(self.state, Event.STOP), 0
                 await self._stop_devices()
+            if isinstance(error, DriverError):
+                out_of_range = isinstance(error, Tripped) and error.fault in _DEMAND_FAULTS
+                raise Stopped(f"{specimen}: {error}", out_of_range) from error
             raise
 
     async def trial(self, target: Array, force: Array) -> None:
@@ -191,7 +194,8 @@ class Connection:
                 raise Stopped(
                     f"{link.mounting.name}: a physical specimen remembers, and takes no trial steps"
                 )
-            await link.driver.trial(goal[:, place], measured[:, place])
+            with _naming(link.mounting.name):
+                await link.driver.trial(goal[:, place], measured[:, place])
         before = [part.snapshot() for _, part in self._computed]
         self._compute(target, force)
         for (_, part), state in zip(self._computed, before, strict=True):
@@ -227,10 +231,9 @@ class Connection:
         for link, place, more, acts in zip(
             self.links, self.actuator_slices, extras, self.channel_slices, strict=True
         ):
-            self._sends.append((link.driver.send, table[slot.COMMAND : slot.COMMAND + 3, place]))
-            self._receives.append(
-                (link.driver.receive, table[slot.POSITION : slot.LOAD + 1, place], self._extras[more])
-            )
+            name, measured = link.mounting.name, table[slot.POSITION : slot.LOAD + 1, place]
+            self._sends.append((name, link.driver.send, table[slot.COMMAND : slot.COMMAND + 3, place]))
+            self._receives.append((name, link.driver.receive, measured, self._extras[more]))
             if (part := link.mounting.numerical_part()) is not None:
                 part.force(np.zeros(link.mounting.channels), np.zeros(link.mounting.channels))
                 self._computed.append((acts, part))
@@ -303,14 +306,16 @@ class Connection:
     async def _pause(self) -> None:
         self.state = after(self.state, Event.PAUSE)
         for link in self.links:
-            await link.driver.hold()
+            with _naming(link.mounting.name):
+                await link.driver.hold()
         while self.pause_request and not self.stop_request:
             await self._idle()
         self.state = after(self.state, Event.RESUME)
 
     async def _idle(self) -> None:
         for link in self.links:
-            await link.driver.heartbeat()
+            with _naming(link.mounting.name):
+                await link.driver.heartbeat()
         await asyncio.sleep(min(self.rig.safety.watchdog / 5, 0.05))
 
     def _compute(self, target: Array, force: Array) -> None:

@@ -16,7 +16,7 @@ from .wording import amount, duration
 
 _INTERLOCKS = (Fault.EMERGENCY_STOP, Fault.GUARD_OPEN, Fault.PRESSURE_LOW)
 _FRESH = 300.0
-_TEMPERATURE_POLL = 1.0
+_POLL = 0.1
 _STOPPING_TIME = 10.0
 
 
@@ -75,7 +75,7 @@ async def wait_until_rested(connection: Connection, ended: float, operator: Oper
     left = min(ended + rest - time.time(), rest)
     if left > 0:
         operator.tell(f"Resting for {duration(left)}.")
-        await asyncio.sleep(left)
+        await _watch(connection, operator.permit, left)
     for index, link in enumerate(connection.links):
         if (gate := link.mounting.setup.temperature) is None:
             continue
@@ -89,7 +89,17 @@ async def wait_until_rested(connection: Connection, ended: float, operator: Oper
             if not told:
                 operator.tell(f"{state}. Waiting.")
             told = True
-            await asyncio.sleep(min(_TEMPERATURE_POLL, gate.timeout / 10))
+            await _watch(connection, operator.permit, _POLL)
+
+
+async def _watch(connection: Connection, permit: Permit, seconds: float) -> None:
+    """Wait. Whoever opens an interlock meanwhile cancels the arming, even if they close it again."""
+    end, before = time.monotonic() + seconds, await connection.statuses()
+    while (left := end - time.monotonic()) > 0:
+        await asyncio.sleep(min(left, _POLL))
+        for status, earlier in zip(await connection.statuses(), before, strict=True):
+            if fault := status.interlock or (status.fault != earlier.fault and status.fault):
+                permit.cancel(f"the device has reported that {fault.meaning}")
 
 
 async def at_rest(connection: Connection) -> list[Status]:

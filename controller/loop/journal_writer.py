@@ -35,11 +35,12 @@ def write_at(file: io.RawIOBase, offset: int, data: bytes | memoryview) -> None:
 
 
 def save(ring: "memoryview[float]", width: int, file: io.RawIOBase, start: int) -> None:
-    """Rows first and their count last, so that the count never covers a row that is not on disk."""
+    """Rows first and their count last, so that the count never covers a row that is not on disk.
+
+    The next call flushes that count, even if it has no rows to add.
+    """
     capacity = len(ring) // width - 1
     produced, saved = int(ring[PRODUCED]), int(ring[SAVED])
-    if produced == saved:
-        return
     while saved < produced:
         first = saved % capacity
         rows = min(produced - saved, capacity - first)
@@ -48,8 +49,9 @@ def save(ring: "memoryview[float]", width: int, file: io.RawIOBase, start: int) 
         )
         saved += rows
     getattr(os, "fdatasync", os.fsync)(file.fileno())
-    write_at(file, 0, PREAMBLE.pack(MAGIC, saved, start))
-    ring[SAVED] = float(saved)
+    if saved != ring[SAVED]:
+        write_at(file, 0, PREAMBLE.pack(MAGIC, saved, start))
+        ring[SAVED] = float(saved)
 
 
 def main(path: str, handle: str, size: str, width: str, start: str) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from ...emulators.compiling import Array
 from ..rig.fixture import follow
@@ -35,6 +34,8 @@ class Probe:
             for channel in range(channels.start, channels.stop)
         ]
         self._cycle = self._one_cycle() if self._channels else np.zeros((0, 3))
+        # Planned now, since planning may compile, and an armed device would not wait for that.
+        self._plans = [self._plan(*each) for each in self._channels]
         self._spans: list[slice] = []
 
     def __bool__(self) -> bool:
@@ -50,10 +51,8 @@ class Probe:
     async def drive(self, connection: Connection) -> None:
         target = np.zeros((3, connection.fixture.to_laboratory.shape[1]))
         force, tare = np.zeros(target.shape[1]), connection.load
-        # Planned before the first step: real time leaves no time for it between two.
-        plans = [self._plan(*each) for each in self._channels]
         loads = np.empty((len(self._cycle), len(tare)))
-        for (_, actuators, channel), (sizes, enough) in zip(self._channels, plans, strict=True):
+        for (_, actuators, channel), (sizes, enough) in zip(self._channels, self._plans, strict=True):
             first = connection.step
             for size in sizes:
                 for index, motion in enumerate(size * self._cycle):
@@ -114,6 +113,8 @@ class Probe:
     def _motion(self, reached: Array) -> Array:
         if not self._connection.real_time:
             return np.array([reached, 0 * reached, 0 * reached])
+        from scipy.ndimage import uniform_filter1d
+
         step, window = self._dt * self._connection.rig.time_scale, max(len(self._cycle) // 50, 1)
         motion = [reached]
         for _ in range(2):

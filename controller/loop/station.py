@@ -29,6 +29,8 @@ from .states import Stopped
 from .unloading import Unloading
 from .wear import add_wear, known_wear
 
+_CAPPED = " (probe.force caps this movement; check the load cell's units, and the declared stiffness)"
+
 
 @dataclass
 class _Prepared:
@@ -231,8 +233,8 @@ class LocalStation:
         recording = await perform(self.connection, movement, drive, recorder)
         self.logbook.keep(recorder, recording)
         add_wear(self._wear, recording)
-        if recording.notes["reason"]:
-            raise Stopped(recording.notes["reason"])
+        if reason := recording.notes["reason"]:
+            raise Stopped(reason + _CAPPED * recording.notes["out_of_range"])
         return recording
 
     def _complete(self, result: TestResult) -> TestResult:

@@ -53,6 +53,17 @@ class Rig(Section):
         """What a dry run uses: an ideal emulator for every specimen."""
         return cls(specimens={name: EmulatorSetup(driver="emulator") for name in study.specimens})
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_local(cls, table: Any) -> Any:
+        if isinstance(table, dict) and "site" in map(str.lower, table):
+            raise Misplaced(
+                "site",
+                "this file names a remote site, which only `hybridlab test` and `run` can use; "
+                "give the site's own rig file, which holds its limits and devices",
+            )
+        return table
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         owners: dict[str, str] = {}
