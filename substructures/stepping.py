@@ -21,7 +21,7 @@ class Dynamics(NamedTuple):
     """The integrator's weights, then the step."""
     modes: Array
     inverse: Array
-    """Of the matrix that multiplies the new acceleration."""
+    """Of the matrix that multiplies the new acceleration; just its diagonal, if damping couples no modes."""
     coupling: Array
     """(ports, modes + ports): each port's deformation by mode, then its assumed stiffness."""
     targets: Array
@@ -42,6 +42,8 @@ def at_rest(structure: Structure, modes: Modes, weights: Weights, dt: float) -> 
     stiffness = modes.squared_frequencies[:, :, None] * np.eye(count)
     implicit = weights.gamma * dt * modes.project(structure.damping) + weights.beta * dt**2 * stiffness
     inverse = np.linalg.inv((1 - weights.inertia) * np.eye(count) + (1 - weights.force) * implicit)
+    if np.abs(inverse * (1 - np.eye(count))).max() < 1e-15:
+        inverse = inverse.diagonal(axis1=1, axis2=2)[:, :, None].copy()
     coupling = np.concatenate([structure.ports @ modes.shapes, structure.port_stiffness], axis=2)
     targets, ports = np.zeros((2, 3, len(structure.ports), lanes))
     constants = np.array([*weights, dt])
@@ -137,7 +139,12 @@ def correct(dynamics: Dynamics) -> None:
         for port in range(ports.shape[1]):
             for lane in range(lanes):
                 modes[UNBALANCE, mode, lane] -= coupling[port, mode, lane] * ports[EXCESS, port, lane]
-    multiply(inverse, modes, UNBALANCE, modes, A)
+    if inverse.shape[1] > 1:
+        multiply(inverse, modes, UNBALANCE, modes, A)
+    else:
+        for mode in range(modes.shape[1]):
+            for lane in range(lanes):
+                modes[A, mode, lane] = inverse[mode, 0, lane] * modes[UNBALANCE, mode, lane]
     for mode in range(modes.shape[1]):
         for lane in range(lanes):
             a = modes[A, mode, lane] - modes[BLEND_V, mode, lane]
