@@ -1,10 +1,12 @@
 """The cases on which campaigns are compared: structures, motions and specimens, with their true responses."""
 
+import json
 import os
-import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +18,6 @@ from hybridlab.controller.study.loading import validate
 
 from .materials import MATERIALS, Size, run_test
 
-CACHE = Path(tempfile.gettempdir()) / "hybridlab-benchmarks"
 TRUE_POINTS = 512
 
 
@@ -47,7 +48,7 @@ STRUCTURES = {
         },
         "parameters": {"mass": _normal(200e3, 20e3), "frame": _normal(20e6, 2e6)},
         "between": [0, 1],
-        "size": Size(100e6, 100e3, 130e3),
+        "size": Size(30e6, 200e3, 200e3),
     },
     "three storeys": {
         "structure": {
@@ -107,15 +108,19 @@ class Problem:
         history = run_test(self.study, point, self.material, STRUCTURES[self.structure]["size"])
         return replay(self.study, point, history)["stroke"], history
 
-    @cached_property
-    def truth(self) -> tuple[np.ndarray, np.ndarray]:
-        """Points from the parameters' distributions, and the response at each."""
-        points, path = sobol_design(self.study.inputs, TRUE_POINTS, 2024), CACHE / f"{self.key}.npy"
-        if not path.exists():
-            CACHE.mkdir(exist_ok=True)
-            named = (dict(zip(self.study.parameters, point, strict=True)) for point in points)
-            np.save(path, [self.test(point)[0] for point in named])
-        return points, np.load(path)
+    def truth(self, folder: Path) -> tuple[np.ndarray, np.ndarray]:
+        """Points from the parameters' distributions, and the response at each, which `folder` keeps."""
+        points = sobol_design(self.study.inputs, TRUE_POINTS, 2024)
+        named = (dict(zip(self.study.parameters, point, strict=True)) for point in points)
+        values = kept(folder / f"truth_{self.key}", lambda: [self.test(point)[0] for point in named])
+        return points, np.array(values)
+
+
+def kept(path: Path, compute: Callable[[], Any]) -> Any:
+    """What `compute` gives, unless an earlier run has left it at `path`."""
+    if not path.exists():
+        path.write_text(json.dumps(compute()))
+    return json.loads(path.read_text())
 
 
 def problems(motions: dict = MOTIONS) -> list[Problem]:

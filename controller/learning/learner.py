@@ -8,8 +8,11 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from ...substructures.errors import InputError
 from ..store import Folder, TestRecord
 from ..study import Study
+from ..twin import twin_warnings, update_twins
+from ..twin.trend import Trend, UnusableTwin, emulated_trend
 from .accuracy import assess
 from .posterior import Observer
 from .predictor import Predictor, fit_predictor
@@ -62,8 +65,10 @@ class Knowledge:
 
 
 class Learner:
-    def __init__(self, study: Study, seed: int) -> None:
-        self.study, self.seed, self.observer = study, seed, Observer(study)
+    """With a `scheduler`, the twin's batches run on that Dask cluster, and otherwise on this machine's cores."""
+
+    def __init__(self, study: Study, seed: int, scheduler: str | None = None) -> None:
+        self.study, self.seed, self.observer, self.scheduler = study, seed, Observer(study), scheduler
         self._pools = ThreadpoolController()
 
     def one_thread(self) -> Any:
@@ -80,12 +85,24 @@ class Learner:
         """Depends on its arguments alone, so a resumed campaign is the same campaign."""
         numbers, seed = [test.number for test in tests], stage_seed(self.seed, "learn", revision)
         with self.one_thread():
-            twins = previous.twins
+            twins = update_twins(self.study, tests, previous.twins, seed)
+            dry_run = all(test.result and test.result.emulated for test in tests)
+            warnings = list(twin_warnings(self.study, twins, dry_run))
             if len(tests) < FEWEST_TESTS or not self.study.parameters:
-                return Knowledge(revision, numbers, twins)
-            predictor = fit_predictor(self.study, tests, twins, previous.predictor, seed)
+                return Knowledge(revision, numbers, twins, warnings=warnings)
+            try:
+                predictor = fit_predictor(self.study, tests, self._trend(twins, len(tests), previous))
+            except (UnusableTwin, InputError) as error:
+                warnings.append(f"The surrogate does without the twin: {error}.")
+                predictor = fit_predictor(self.study, tests)
             chain = self.observer.infer(tests, predictor, "quick", seed)
             posterior = chain.summary() if chain is not None and chain.converged else {}
-            return Knowledge(
-                revision, numbers, twins, assess(self.study, tests, predictor), posterior, [], predictor
-            )
+            accuracy = assess(self.study, tests, predictor)
+            return Knowledge(revision, numbers, twins, accuracy, posterior, warnings, predictor)
+
+    def _trend(self, twins: dict[str, Any], tests: int, previous: Knowledge) -> Trend | None:
+        # An OpenSees script takes too long to run at hundreds of points between two tests.
+        if self.study.opensees or not any("laws" in twin for twin in twins.values()):
+            return None
+        known = previous.predictor.trend if previous.predictor else None
+        return emulated_trend(self.study, twins, tests, known, self.scheduler)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,48 +10,82 @@ import numpy as np
 from ...emulators.compiling import Array
 from ..store import TestRecord
 from ..study import Study
-from ..surrogate import PCK, Kriging, Surrogate, fit_best
+from ..surrogate import PCK, Kriging, fit_best
+from ..surrogate.arrays import nested, unnested
+from ..twin.trend import Trend
 
 
 @dataclass(frozen=True)
 class Predictor:
     """Points are (points, parameters), and results (points, responses), in the study's order."""
 
-    surrogates: dict[str, Surrogate]
+    surrogates: dict[str, Kriging]
+    trend: Trend | None = None
+    followed: tuple[str, ...] = ()
+    """The responses whose surrogate holds only their departure from the twin's."""
 
     def predict(self, points: Array, responses: Sequence[str] | None = None) -> tuple[Array, Array]:
         """Mean and standard deviation."""
-        pairs = [
-            self.surrogates[name].predict(points, return_std=True) for name in responses or self.surrogates
-        ]
-        return np.column_stack([mean for mean, _ in pairs]), np.column_stack([sd for _, sd in pairs])
+        means, sds = [], []
+        for name in responses or self.surrogates:
+            columns, base, error = self._guidance(points, name)
+            mean, sd = self.surrogates[name].predict(points, return_std=True, trend=columns)
+            means.append(base + mean)
+            sds.append(np.hypot(sd, error))
+        return np.column_stack(means), np.column_stack(sds)
 
     def mean(self, points: Array, response: str) -> Array:
-        return self.surrogates[response].predict(points)
+        columns, base, _ = self._guidance(points, response)
+        return base + self.surrogates[response].predict(points, trend=columns)
 
     def sample(self, points: Array, response: str, draws: int, rng: np.random.Generator) -> Array:
         """(draws, points): surfaces that the tests so far cannot tell apart."""
-        return self.surrogates[response].sample(points, draws, rng)
+        columns, base, error = self._guidance(points, response)
+        drawn = base + self.surrogates[response].sample(points, draws, rng, trend=columns)
+        return drawn + error * rng.standard_normal(drawn.shape) if error else drawn
 
     @property
     def loo_errors(self) -> Array:
         return np.column_stack([surrogate.loo_errors_ for surrogate in self.surrogates.values()])
 
+    def uses_twin(self, response: str) -> bool:
+        return response in self.followed or bool(self._kept_columns[response])
+
     def describe(self) -> dict[str, Any]:
-        return {name: surrogate.describe() for name, surrogate in self.surrogates.items()}
+        return {
+            name: [element | {"twin": self.uses_twin(name)} for element in surrogate.describe()]
+            for name, surrogate in self.surrogates.items()
+        }
 
     def to_arrays(self) -> dict[str, Any]:
-        each = enumerate(self.surrogates.values())
-        arrays = {f"{index}/{key}": array for index, one in each for key, array in one.to_arrays().items()}
-        return arrays | {"responses": np.array(list(self.surrogates))}
+        arrays = {"responses": np.array(list(self.surrogates)), "followed": np.array(self.followed, str)}
+        for index, surrogate in enumerate(self.surrogates.values()):
+            arrays |= nested(str(index), surrogate.to_arrays())
+        return arrays | (nested("trend", self.trend.to_arrays()) if self.trend else {})
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> Self:
-        def part(prefix: str) -> dict[str, Any]:
-            return {key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)}
+        names, trend = enumerate(arrays["responses"].tolist()), unnested("trend", arrays)
+        return cls(
+            {name: Kriging.from_arrays(unnested(str(index), arrays)) for index, name in names},
+            Trend.from_arrays(trend) if trend else None,
+            tuple(arrays["followed"].tolist()),
+        )
 
-        names = enumerate(arrays["responses"].tolist())
-        return cls({name: Surrogate.from_arrays(part(f"{index}/")) for index, name in names})
+    @cached_property
+    def _kept_columns(self) -> dict[str, set[int]]:
+        return {
+            name: {column for element in surrogate.describe() for column in element["trend_columns"]}
+            for name, surrogate in self.surrogates.items()
+        }
+
+    def _guidance(self, points: Array, response: str) -> tuple[Array | None, Array | float, float]:
+        """The surrogate's trend columns, what to add to its prediction, and the error that they bring."""
+        if self.trend is None or not self.uses_twin(response):
+            return None, 0.0, 0.0
+        guide, kept = self.trend.guides[list(self.surrogates).index(response)], self._kept_columns[response]
+        columns = guide.columns(points, sensitivities=bool(kept - {0}))
+        return columns if kept else None, columns[:, 0] if response in self.followed else 0.0, guide.error
 
 
 def tested_points(study: Study, tests: Sequence[TestRecord]) -> Array:
@@ -63,22 +98,23 @@ def tested_responses(study: Study, tests: Sequence[TestRecord]) -> Array:
     return np.reshape(rows, (len(tests), len(study.responses)))
 
 
-def fit_surrogate(study: Study, points: Array, values: Array) -> Surrogate:
+def fit_surrogate(study: Study, points: Array, values: Array, trend: Array | None = None) -> Kriging:
     distributions = study.inputs.distributions
     if study.campaign.surrogate == "kriging":
-        return Kriging("gaussian", distributions=distributions).fit(points, values)
+        return Kriging("gaussian", distributions=distributions).fit(points, values, trend=trend)
     if study.campaign.surrogate == "pck":
-        return PCK(distributions).fit(points, values)
-    return fit_best(points, values, distributions)
+        return PCK(distributions).fit(points, values, trend=trend)
+    return fit_best(points, values, distributions, trend=trend)
 
 
-def fit_predictor(
-    study: Study, tests: Sequence[TestRecord], twins: dict[str, Any], previous: Predictor | None, seed: int
-) -> Predictor:
+def fit_predictor(study: Study, tests: Sequence[TestRecord], trend: Trend | None = None) -> Predictor:
+    """A twin that explains a response is subtracted from it: few tests cannot afford to fit a coefficient of one."""
     points, values = tested_points(study, tests), tested_responses(study, tests)
-    return Predictor(
-        {
-            name: fit_surrogate(study, points, column)
-            for name, column in zip(study.responses, values.T, strict=True)
-        }
-    )
+    tables = trend.columns_at_tests(study, points) if trend else [None] * len(study.responses)
+    surrogates, followed = {}, []
+    for name, measured, columns in zip(study.responses, values.T, tables, strict=True):
+        if columns is not None and np.var(measured - columns[:, 0]) < np.var(measured):
+            followed.append(name)
+            measured = measured - columns[:, 0]
+        surrogates[name] = fit_surrogate(study, points, measured, columns)
+    return Predictor(surrogates, trend, tuple(followed))

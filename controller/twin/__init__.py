@@ -1,5 +1,7 @@
 """The twin: a law calibrated on a specimen's measured forces."""
 
+from .replaying import replay_twin
 from .updating import update_twins
+from .warning import twin_warnings
 
-__all__ = ["update_twins"]
+__all__ = ["replay_twin", "twin_warnings", "update_twins"]

@@ -1,6 +1,7 @@
 """DRAM on a law's parameters."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from .fitting import Fit
 
 CHAINS = 16
 _LANES = 64
+_KEPT_DRAWS = 400
 
 
 def log_posterior(fit: Fit, replayed: int) -> Callable[[Array], Array]:
@@ -39,17 +41,19 @@ def sample(fit: Fit, replayed: int, draws: int, offsets: Array | None, rng: np.r
     density, covariance = log_posterior(fit, replayed), fit.covariance
     if offsets is None:
         offsets = rng.standard_normal((CHAINS, len(covariance))) @ np.linalg.cholesky(covariance).T
-    return dram(
+    chain = dram(
         density,
         _starts(density, fit.point, offsets),
         draws,
         rng,
-        warm_up=draws // 2,
+        warm_up=min(draws // 2, 150 + draws // 8),
         bounds=[(0.0, 1.0)] * len(covariance),
         vectorized=True,
         covariance=covariance,
         names=fit.model.names,
     )
+    kept = slice((draws - 1) % (stride := max(draws // _KEPT_DRAWS, 1)), None, stride)
+    return replace(chain, samples=chain.samples[:, kept], log_density=chain.log_density[:, kept])
 
 
 def _starts(density: Callable[[Array], Array], best: Array, offsets: Array) -> Array:
