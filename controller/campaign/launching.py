@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ...substructures.errors import InputError
+from ..loop.numerical import SideFactory
 from ..results import StationUnavailable, TestRequest, TestResult
 from ..store import TestRecord
 from ..study import Study, load_study
@@ -63,9 +64,10 @@ def run_test(
     *,
     out: str | Path | None = None,
     arm: bool = False,
+    side_factory: SideFactory | None = None,
 ) -> tuple[TestResult, Path | None]:
     """One test, and the folder that keeps it. Without `out` only a dry run goes unstored."""
-    lab = Lab(_loaded(study), [rig] if rig else [], arm=arm)
+    lab = Lab(_loaded(study), [rig] if rig else [], arm=arm, side_factory=side_factory)
     point = lab.study.point(parameters)
     lab.require_possible(point)
     if out is None and not lab.live:

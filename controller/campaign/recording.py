@@ -21,7 +21,7 @@ from .campaign import Campaign
 
 log = logging.getLogger(__name__)
 
-_ELSEWHERE = "elsewhere"
+ELSEWHERE = "elsewhere"
 
 
 def record(
@@ -58,7 +58,7 @@ def record(
         responses,
         stopped,
         emulated,
-        _ELSEWHERE,
+        ELSEWHERE,
         {"steps": steps, "missed": 0},
         history=history,
     )
@@ -89,7 +89,7 @@ def import_tests(campaign: Campaign, path: str | Path, *, emulated: bool = False
     return [
         campaign.tell(
             campaign.add(parameters, "imported").number,
-            TestResult("completed", study.point(parameters), responses, emulated=emulated, site=_ELSEWHERE),
+            TestResult("completed", study.point(parameters), responses, emulated=emulated, site=ELSEWHERE),
         )
         for parameters, responses in tests
         if (parameters, responses) not in held

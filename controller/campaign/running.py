@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from ...substructures.errors import InputError
 from ..results import OutcomeUnknown, Station, StationUnavailable, TestResult
 from ..store import Event, TestRecord
 from .campaign import Campaign
+from .recording import ELSEWHERE
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +103,7 @@ class _Run:
             await asyncio.gather(*unfinished, return_exceptions=True)
 
     async def _serve(self, station: Station) -> None:
-        test, lasted = None, 0.0
+        test, lasted, clock = None, 0.0, asyncio.get_running_loop().time
         try:
             for test in self._campaign.tests:
                 if test.status == "started" and test.station == station.name:
@@ -112,11 +112,14 @@ class _Run:
                 await self._catch_up(max(_PATIENCE * lasted, _LEAST_PATIENCE) if self._several else None)
                 if self._paused or (test := self._claim(station)) is None:
                     return
-                began = time.monotonic()
+                began = clock()
                 if not await self._perform(station, test):
                     return
-                lasted = time.monotonic() - began
-        except (StationUnavailable, OutcomeUnknown) as error:
+                lasted = clock() - began
+        except (StationUnavailable, OutcomeUnknown, InputError) as error:
+            # One station's trouble must not cut off the tests that are under way at the others.
+            if isinstance(error, InputError) and not self._several:
+                raise
             if test is not None and test.status == "proposed":
                 self._claimed.discard(test.number)
                 if self._several and test.station:
@@ -165,9 +168,13 @@ class _Run:
         shaken = any(each.status == "completed" for each in own)
         if station.physical and campaign.study.campaign.shakedown and not shaken:
             return campaign.propose(campaign.planner.shakedown(station.name))
-        if self._several and not any(each.purpose == "common" and each.counts for each in own):
-            return campaign.propose(campaign.planner.common(station.name))
-        return None
+        others = {each.station for each in campaign.tests if each.sound} - {station.name, ELSEWHERE}
+        if not (self._several or others):
+            return None
+        common = campaign.planner.common(station.name)
+        if any(each.counts and each.parameters == common["parameters"] for each in own):
+            return None
+        return campaign.propose(common)
 
     async def _perform(self, station: Station, test: TestRecord) -> bool:
         """Whether the station may go on."""

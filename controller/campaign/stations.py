@@ -6,11 +6,12 @@ from pathlib import Path
 
 from ...substructures.errors import InputError
 from ..loop import Console, LocalStation
-from ..remote import names_site
+from ..loop.numerical import SideFactory
+from ..remote import emulated_sites, load_station, names_site, posting_states
 from ..results import Station
 from ..rig import Rig, load_rig
 from ..study import Study
-from ..study.assembly import assemble
+from ..study.assembly import assemble, check_signs
 from ..study.fields import Point
 from ..study.stability import require_stable
 
@@ -19,13 +20,22 @@ class Lab:
     """One local rig, or remote sites. Construction reads and checks the files, and opens nothing."""
 
     def __init__(
-        self, study: Study, rigs: Sequence[str | Path], *, arm: bool = False, sites: int = 0
+        self,
+        study: Study,
+        rigs: Sequence[str | Path],
+        *,
+        arm: bool = False,
+        sites: int = 0,
+        side_factory: SideFactory | None = None,
     ) -> None:
-        self._arm, self._emulated_sites = arm, sites
+        self._arm, self._emulated_sites, self._side_factory = arm, sites, side_factory
         self._sites, self._rig = [], None
-        if len(rigs) > 1 or (rigs and names_site(rigs[0])):
-            from ..remote import load_station
-
+        remote = len(rigs) > 1 or any(map(names_site, rigs))
+        if (remote or sites) and (study.opensees or side_factory):
+            raise InputError(
+                "a site takes data only, and so no OpenSees model; reach its actuator with the mqtt driver"
+            )
+        if remote:
             for path in rigs:
                 if not names_site(path):
                     raise InputError(
@@ -50,7 +60,9 @@ class Lab:
 
     def require_possible(self, point: Point) -> None:
         try:
-            require_stable(self.study, point, assemble(self.study, point))
+            check_signs(self.study, point)
+            if not self.study.opensees:
+                require_stable(self.study, point, assemble(self.study, point))
         except ValueError as error:
             raise InputError(f"at these parameters: {error}") from None
 
@@ -58,15 +70,21 @@ class Lab:
     async def stations(self, folder: Path | None, tests: int) -> AsyncIterator[Sequence[Station]]:
         """`tests` is how many runs one arming covers."""
         if self._emulated_sites:
-            from ..remote import emulated_sites
-
-            async with emulated_sites(self.study, self._emulated_sites, self._rig) as sites:
+            async with (
+                emulated_sites(self.study, self._emulated_sites, self._rig) as sites,
+                posting_states(sites, folder),
+            ):
                 yield sites
         elif self._rig is None:
-            yield self._sites
+            async with posting_states(self._sites, folder):
+                yield self._sites
         else:
             station = LocalStation(
-                self.study, self._rig, folder and folder / "journals", Console(tests, self._arm)
+                self.study,
+                self._rig,
+                folder and folder / "journals",
+                Console(tests, self._arm),
+                self._side_factory,
             )
             station.name = station.name or "local"
             yield [station]

@@ -8,9 +8,8 @@ import numpy as np
 from ..store import TestRecord
 from .estimates import Coverage, describe_response, fragility, population, sensitivities
 from .learner import Knowledge, Learner, pack, stage_seed
+from .offsets import offset_warnings, site_offsets
 from .predictor import Predictor, tested_points, tested_responses
-
-_NOTABLE_OFFSET = 0.02
 
 
 def failed_tests(records: Sequence[TestRecord]) -> list[TestRecord]:
@@ -27,11 +26,11 @@ def conclude(learner: Learner, records: Sequence[TestRecord], knowledge: Knowled
     """The ledger's documents `conclusions` and `posterior`."""
     study, predictor = learner.study, knowledge.predictor
     seed = stage_seed(learner.seed, "conclude", knowledge.revision)
-    offsets, rng = _site_offsets(records), np.random.default_rng(seed)
+    offsets, rng = site_offsets(records), np.random.default_rng(seed)
     found: dict[str, Any] = {
         "revision": knowledge.revision,
         "site_offsets": offsets,
-        "warnings": _warn_of(offsets),
+        "warnings": offset_warnings(records, offsets),
     }
     if predictor is None:
         return {"conclusions": found, "posterior": b""}
@@ -86,29 +85,3 @@ def _validation(
         }
         for name, error in zip(study.responses, errors, strict=True)
     }
-
-
-def _site_offsets(records: Sequence[TestRecord]) -> dict[str, dict[str, float]]:
-    """By site and response: how far its result at the common point lies from all sites' mean, as a share of that."""
-    common = {each.station: each.responses for each in records if each.sound and each.purpose == "common"}
-    if len(common) < 2:
-        return {}
-    names = [name for name in next(iter(common.values())) if all(name in each for each in common.values())]
-    means = {name: float(np.mean([each[name] for each in common.values()])) for name in names}
-    return {
-        site: {name: each[name] / mean - 1 if mean else 0.0 for name, mean in means.items()}
-        for site, each in common.items()
-    }
-
-
-def _warn_of(offsets: dict[str, dict[str, float]]) -> list[str]:
-    warnings = []
-    for name in next(iter(offsets.values()), {}):
-        ranked = sorted((each[name], site) for site, each in offsets.items())
-        (least, lowest), (most, highest) = ranked[0], ranked[-1]
-        if (gap := most - least) > _NOTABLE_OFFSET:
-            warnings.append(
-                f"At the common point, {name} is {gap:.1%} higher at {highest} than at {lowest}. "
-                "The surrogate pools the sites, and takes such differences for noise."
-            )
-    return warnings

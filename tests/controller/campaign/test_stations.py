@@ -104,6 +104,19 @@ async def test_sites_share_the_work_and_their_offset_is_reported(tmp_path):
     assert any("higher at b than at a" in warning for warning in status["warnings"])
 
 
+async def test_sites_that_take_turns_are_compared_too(tmp_path):
+    await run(tmp_path, Bench("a"), study=STUDY.with_tests(2))
+    _, status = await run(tmp_path, Bench("b", gain=1.1), study=STUDY.with_tests(3))
+    assert status["site_offsets"]["b"]["sway"] == pytest.approx(1.1 / 1.05 - 1)
+
+
+async def test_a_site_that_is_refused_cuts_off_no_test_elsewhere(tmp_path):
+    sites = [Bench("a"), Bench("b", emulated=True)]
+    outcome, status = await run(tmp_path, *sites, study=STUDY.with_tests(2))
+    assert not sites[1].ran and "this is an emulated one" in outcome.interruptions[0]
+    assert [test["status"] for test in status["tests"]] == 2 * ["completed"]
+
+
 async def test_a_rehearsal_and_the_real_thing_never_share_a_folder(tmp_path):
     await run(tmp_path, Bench(emulated=True), study=STUDY.with_tests(1))
     real = Bench()
