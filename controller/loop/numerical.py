@@ -2,20 +2,27 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 from ..control import critical_delay
 from ..results import History, TestRequest
+from ..rig import Rig
 from ..simulation import Stepper, replay
 from ..study import Study
 from .connection import Connection
+from .opensees import OpenSeesSide
 
 _MOST_MODES = 40
 
 
 class NumericalSide(Protocol):
     """One run of a model. It is built anew for each prediction and each test, before anything is armed."""
+
+    @property
+    def repeatable(self) -> bool:
+        """False for a model that can run only once, and so is not run for a prediction."""
+        ...
 
     @property
     def dt(self) -> float: ...
@@ -31,13 +38,17 @@ class NumericalSide(Protocol):
         ...
 
     async def start(self) -> None:
-        """Do whatever is slow, such as starting a process. Nothing is armed yet."""
+        """Do whatever is slow, such as starting a process. Nothing is armed yet. May raise `Stopped`."""
 
     async def drive(self, connection: Connection) -> None:
         """Call `connection.exchange` for every step, the first with the state of rest. May raise `Stopped`."""
 
     async def close(self) -> None:
         """Called however the run ended, started or not, and only once the devices have stopped."""
+
+    def history(self, recorded: History) -> History:
+        """What is kept of the exchanges."""
+        ...
 
     def responses(self, history: History) -> dict[str, float]:
         """Of a run that may have stopped early. After a crash it is asked of a side that never ran."""
@@ -47,8 +58,15 @@ class NumericalSide(Protocol):
 SideFactory = Callable[[Study, TestRequest], NumericalSide]
 
 
+def sides_for(study: Study, rig: Rig) -> SideFactory:
+    """What runs this study's model."""
+    return partial(OpenSeesSide, rig=rig) if study.opensees else StudySide
+
+
 class StudySide:
     """The study's own structure and integrator."""
+
+    repeatable = True
 
     def __init__(self, study: Study, request: TestRequest) -> None:
         self._study, self._request = study, request
@@ -78,6 +96,9 @@ class StudySide:
 
     async def close(self) -> None:
         """It holds nothing."""
+
+    def history(self, recorded: History) -> History:
+        return recorded
 
     def responses(self, history: History) -> dict[str, float]:
         return replay(self._study, self._request.parameters, history, self._request.amplitude)

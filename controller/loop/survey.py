@@ -12,7 +12,7 @@ from ..study import Study
 from .demand import Demand, Forecast
 from .wording import duration
 
-_DRAWS = 48
+_DRAWS, _DRAWS_OF_A_SCRIPT = 48, 8
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class Survey:
 
 def survey(study: Study, rig: Rig, round_trip: float = 0.0) -> Survey:
     study = study.with_emulators(rig.emulators_for(study))
-    points = study.inputs.draw(_DRAWS, 0) if study.parameters else np.zeros((1, 0))
+    draws = _DRAWS_OF_A_SCRIPT if study.opensees else _DRAWS
+    points = study.inputs.draw(draws, 0) if study.parameters else np.zeros((1, 0))
     demands, durations = [], []
     for values in points.tolist():
         forecast = _forecast(study, rig, dict(zip(study.parameters, values, strict=True)))

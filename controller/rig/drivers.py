@@ -8,6 +8,7 @@ from pydantic import Field, PrivateAttr
 from ...drivers import Driver
 from ..study.fields import Interval, Misplaced, suggest
 from .mqtt import MqttSetup
+from .openfresco import OpenFrescoSetup
 from .setup import Setup
 
 if TYPE_CHECKING:
@@ -75,6 +76,7 @@ DRIVERS: dict[str, type[Setup]] = {
     "emulator": EmulatorSetup,
     "serial": SerialSetup,
     "mqtt": MqttSetup,
+    "openfresco": OpenFrescoSetup,
     OWN: OwnSetup,
 }
 

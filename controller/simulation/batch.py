@@ -5,16 +5,17 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...emulators.compiling import Array
-from ...emulators.laws import Law, LawSet
+from ...emulators.laws import Law, LawSet, Specimen
 from ...substructures.errors import InputError
 from ...substructures.stepping import at_rest
+from ..opensees import emulate_with_script, history_responses, history_signals, holds_responses
 from ..results import History, TestResult
 from ..study import Study, build_specimen
 from ..study.assembly import assemble, law_set
-from ..study.fields import Point
+from ..study.fields import Point, resolve
 from ..study.stability import emulator_laws, require_stable
-from ..study.timeline import ground_motion
-from .gauges import ResponseReader, settling_weights
+from ..study.timeline import ground_motion, settling_weights
+from .gauges import ResponseReader
 from .kernels import run_batch
 from .stepper import Stepper
 
@@ -87,7 +88,7 @@ def require_emulators(study: Study, stand_ins: StandIns | None = None) -> None:
 
 def needs_python(study: Study, stand_ins: StandIns | None = None) -> bool:
     emulators = (each.emulator for name, each in study.specimens.items() if name not in (stand_ins or {}))
-    return any(law.is_own for laws in emulators for law in laws)
+    return study.opensees is not None or any(law.is_own for laws in emulators for law in laws)
 
 
 def _replayed(
@@ -99,6 +100,8 @@ def _replayed(
 
 def replay(study: Study, parameters: Point, history: History, amplitude: float = 1.0) -> dict[str, float]:
     """A test's responses, from the forces that it measured. One that stopped early has no residuals."""
+    if study.opensees:
+        return history_responses(study, history)
     responses = _replayed(study, parameters, history, amplitude).responses
     known = (
         name for name, each in study.responses.items() if history.steps >= study.steps or not each.residual
@@ -110,6 +113,8 @@ def replay_signals(
     study: Study, parameters: Point, history: History, amplitude: float = 1.0
 ) -> dict[str, Array]:
     """The signed history behind each peak or residual response."""
+    if study.opensees:
+        return history_signals(study, history)
     batch = _replayed(study, parameters, history, amplitude, traced=True)
     return {name: batch.signal(name) for name, response in study.responses.items() if not response.dissipated}
 
@@ -132,8 +137,7 @@ def emulate(
 def _emulate_in_python(
     study: Study, parameters: Mapping[str, float], amplitude: float, stand_ins: StandIns
 ) -> History:
-    stepper = Stepper(study, parameters, amplitude)
-    specimens = [
+    specimens: list[tuple[slice, Specimen]] = [
         (
             study.channel_slices[name],
             LawSet(stand_ins[name], each.channels)
@@ -142,6 +146,9 @@ def _emulate_in_python(
         )
         for name, each in study.specimens.items()
     ]
+    if study.opensees:
+        return emulate_with_script(study, parameters, amplitude, specimens)
+    stepper = Stepper(study, parameters, amplitude)
     record = np.empty((3, study.steps, study.channels))
     for step in range(study.steps):
         for place, specimen in specimens:
@@ -152,7 +159,12 @@ def _emulate_in_python(
 
 
 def demand(study: Study, parameters: Mapping[str, float]) -> float:
-    """The specimens' largest emulated deformation, or 0 where a specimen has no emulator."""
+    """The specimens' largest emulated deformation, or 0 where a specimen has no emulator.
+
+    Planning runs no OpenSees script, so there the motion's intensity stands for it.
+    """
+    if study.opensees:
+        return abs(resolve(study.motion.intensity, parameters))
     if not all(specimen.emulator for specimen in study.specimens.values()):
         return 0.0
     history = emulate(study, parameters).history
@@ -161,6 +173,8 @@ def demand(study: Study, parameters: Mapping[str, float]) -> float:
 
 def replayable(study: Study, parameters: Point, history: History) -> bool:
     """Whether the history is whole, and its forces lead to its displacements, which another system's may not."""
+    if study.opensees:
+        return holds_responses(study, history)
     if history.steps < study.steps or history.dt != study.dt:
         return False
     again, target = (

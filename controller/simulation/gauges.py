@@ -73,12 +73,3 @@ class ResponseReader:
         node = response.of or 0
         below, above = response.between or (node - 1 if response.quantity == "drift" else 0, node)
         return node_weights({below: -1.0, above: 1.0}, self._study.structure.nodes) / (response.height or 1.0)
-
-
-def settling_weights(study: Study) -> Array:
-    """A Hann window on the second half of the free vibration, which averages out what still swings."""
-    weights, count = np.zeros(study.steps), study.timeline.free_steps // 2
-    if count > 1:
-        window = np.hanning(count + 2)[1:-1]
-        weights[-count:] = window / window.sum()
-    return weights

@@ -1,6 +1,7 @@
 """Many emulated tests, spread over this machine's cores or a Dask cluster."""
 
 import json
+import logging
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -14,9 +15,12 @@ from numpy.typing import ArrayLike
 
 from ...emulators.compiling import Array
 from ...substructures.errors import InputError
+from ..opensees import Unfinished
 from ..study import Study, study_from_json
 from ..study.assembly import check_signs
 from .batch import Batch, StandIns, emulate, needs_python, require_emulators
+
+log = logging.getLogger(__name__)
 
 # A small model's lanes then stay in the first-level cache.
 _LANES = 64
@@ -86,13 +90,17 @@ def _executor(scheduler: str | None, cores: int, study: Study) -> Iterator[tuple
         from distributed import Client
     except ImportError:
         raise InputError("a scheduler needs Dask: install hybridlab with its `dask` extra") from None
+    runs_scripts = bool(study.opensees and study.opensees.runnable)
     with Client(scheduler, set_as_default=False) as client:
         # Unlike scattered data, a task's result is computed again if its worker is lost.
-        yield client.get_executor(pure=False), client.submit(_rebuild, json.dumps(study.to_json()))
+        yield (
+            client.get_executor(pure=False),
+            client.submit(_rebuild, json.dumps(study.to_json()), runs_scripts),
+        )
 
 
-def _rebuild(text: str) -> Study:
-    return study_from_json(json.loads(text), trusted=True)
+def _rebuild(text: str, runs_scripts: bool) -> Study:
+    return study_from_json(json.loads(text), trusted=True, runs_scripts=runs_scripts)
 
 
 def point_columns(study: Study, points: Any) -> tuple[dict[str, Array], int]:
@@ -138,6 +146,9 @@ def _run(study: Study, columns: dict[str, Array], count: int, stand_ins: StandIn
                 ).responses
             else:
                 found = Batch(study, point, part.stop - first, stand_ins=laws).responses
+        except Unfinished as error:
+            log.warning("A point has no result: %s", error)
+            found = {}
         except ValueError as error:
             raise InputError(f"at one of the points: {error}") from None
         for name, values in responses.items():

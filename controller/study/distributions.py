@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from .fields import Misplaced, Parsed, Section, parse_number, quantity
+from .model_units import require_si, si_unit_of
 
 _WAYS = {
     "uniform": [{"low", "high"}],
@@ -35,7 +36,7 @@ class Distribution(Section):
     log_sd: Annotated[float, quantity("", "positive")] | None = None
     """The standard deviation of the natural logarithm."""
     unit: str = ""
-    """The SI unit. It follows from where the parameter stands; only a script's parameters need it stated."""
+    """The SI unit. It follows from where the parameter stands, or for a script's, from its numbers' units."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -74,6 +75,22 @@ class Distribution(Section):
             return mean, sd
         log_variance = math.log1p((sd / mean) ** 2)
         return math.log(mean) - log_variance / 2, math.sqrt(log_variance)
+
+
+def unit_for_script(table: Any, key: str) -> str:
+    """That of a parameter which stands nowhere in the study: as stated, or else as its numbers are written."""
+    written = {name.lower(): value for name, value in table.items()} if isinstance(table, dict) else {}
+    numbers = [written[name] for name in _WITH_UNIT if name in written]
+    try:
+        if "unit" in written:
+            return require_si(written["unit"])
+        units = [si_unit_of(each) if isinstance(each, str) else "" for each in numbers]
+    except ValueError as error:
+        raise Misplaced(key, str(error)) from None
+    # A bare number would be SI here, where its author may well be thinking in the script's units.
+    if any(units) and any(each and not isinstance(each, str) for each in numbers):
+        raise Misplaced(key, "write a unit with every one of its numbers, or with none")
+    return next(filter(None, units), "")
 
 
 def in_unit(table: Any, unit: str | None, key: str) -> Any:

@@ -49,6 +49,8 @@ def _samples(written: Any) -> Any:
 
 
 class MotionSpec(Section):
+    """Empty only beside an OpenSees model that brings its own."""
+
     file: str | None = None
     """A record."""
     dt: Interval | None = None
@@ -74,11 +76,12 @@ class MotionSpec(Section):
     end: Interval | None = None
     """Leave out the record after this time."""
     free_vibration: Duration | None = None
-    """Stillness after the record. Default: ten fundamental periods, within 2 to 60 s."""
+    """Stillness after the record. Default: ten fundamental periods, within 2 to 60 s; for a script, 10 s."""
 
     @model_validator(mode="after")
     def _read(self, info: ValidationInfo) -> Self:
-        if sum(source is not None for source in (self.file, self.synthetic, self.acceleration)) != 1:
+        sources = sum(source is not None for source in (self.file, self.synthetic, self.acceleration))
+        if sources > 1 or (not sources and any(value for _, value in self)):
             raise ValueError("give one of file, synthetic and acceleration")
         if sum(way is not None for way in (self.scale, self.pga, self.sa)) > 1:
             raise ValueError("give only one of scale, pga and sa")
@@ -95,6 +98,10 @@ class MotionSpec(Section):
             "description": self.description or record.description,
         }
         return self.model_copy(update=held | {"file": None, "units": None, "channel": None})
+
+    @property
+    def given(self) -> bool:
+        return self.synthetic is not None or self.acceleration is not None
 
     def shape(self, point: Point) -> tuple[Motion, float]:
         """One test's trimmed record, and the factor that brings it to an `intensity` of 1."""

@@ -19,9 +19,14 @@ def load_study(path: str | Path) -> Study:
     return _tried(load_file(Study, path), str(path))
 
 
-def study_from_json(data: Any, *, trusted: bool = False, source: str = "the study") -> Study:
-    """Reads what `Study.to_json` wrote. It can name no file, nor any code to import unless it is `trusted`."""
-    study = validate(Study, data, source, data_only=not trusted)
+def study_from_json(
+    data: Any, *, trusted: bool = False, runs_scripts: bool = False, source: str = "the study"
+) -> Study:
+    """Reads what `Study.to_json` wrote. It can name no file, nor hold any code unless it is `trusted`.
+
+    Even then its OpenSees script never runs, unless it `runs_scripts`.
+    """
+    study = validate(Study, data, source, data_only=not trusted, runs_scripts=runs_scripts)
     return study if trusted else _tried(study, source)
 
 
@@ -34,7 +39,8 @@ def _tried(study: Study, source: str) -> Study:
 
 
 def _try_out(study: Study) -> None:
-    for name in study.parameters.keys() - {use.name for _, use in study.uses}:
+    unused = study.parameters.keys() - {use.name for _, use in study.uses}
+    for name in () if study.opensees and study.opensees.script else unused:
         raise InputError(
             f'parameters.{name}: nothing uses it; write "${name}" where it belongs, or remove it'
         )
@@ -73,7 +79,8 @@ def _try_at(study: Study, point: Point, lanes: int) -> None:
         _try_laws(f"structure.springs[{index}].law", spring.law, point, 1, lanes)
     for name, specimen in study.specimens.items():
         _try_laws(f"specimens.{name}.emulator", specimen.emulator, point, specimen.channels, lanes)
-    require_stable(study, point, assemble(study, point, lanes))
+    if not study.opensees:
+        require_stable(study, point, assemble(study, point, lanes))
 
 
 def _try_laws(key: str, laws: list[LawSpec], point: Point, channels: int, lanes: int) -> None:

@@ -16,6 +16,10 @@ _UNITS = {
     "acceleration": "m/s^2",
     "force": "N",
     "energy": "J",
+    "velocity": "m/s",
+    "moment": "N*m",
+    "stress": "Pa",
+    "ratio": "",
 }
 MOST_OBSERVED_SAMPLES = 100_000
 Written = Annotated[Any, Parsed(lambda written: written)]
@@ -28,6 +32,11 @@ class Response(Section):
     """The magnitude that is left after free vibration."""
     dissipated: Literal["energy"] | None = None
     """The work done on a specimen."""
+    returned: (
+        Literal["displacement", "velocity", "acceleration", "force", "moment", "stress", "energy", "ratio"]
+        | None
+    ) = None
+    """The kind of quantity that an OpenSees script returns under this name. Its largest magnitude is taken."""
     of: int | str | None = None
     """A node; for drift, a storey; for deformation, force and energy, a specimen."""
     between: Between | None = None
@@ -41,11 +50,13 @@ class Response(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if sum(kind is not None for kind in (self.peak, self.residual, self.dissipated)) != 1:
+        if sum(kind is not None for kind in (self.peak, self.residual, self.dissipated, self.returned)) != 1:
             raise ValueError(
-                'give one of peak, residual and dissipated, as in { peak = "displacement", of = 1 }'
+                'give one of peak, residual, dissipated and returned, as in { peak = "displacement", of = 1 }'
             )
-        if (self.of is None) == (self.between is None):
+        if self.returned and (self.of is not None or self.between or self.channel):
+            raise ValueError("what a script returns takes no `of`, `between` or `channel`")
+        if not self.returned and (self.of is None) == (self.between is None):
             raise ValueError("give one of `of` and `between`")
         if self.between and self.quantity not in ("deformation", "drift"):
             raise Misplaced("between", "only a deformation or a drift lies between nodes; use `of`")
@@ -64,7 +75,7 @@ class Response(Section):
 
     @property
     def quantity(self) -> str:
-        return self.peak or self.residual or "energy"
+        return self.peak or self.residual or self.returned or "energy"
 
     @property
     def unit(self) -> str:

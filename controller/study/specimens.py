@@ -25,6 +25,8 @@ class SpecimenSpec(Section):
     """Its deformation is u[b] - u[a]."""
     deformations: list[dict[int, float]] | None = None
     """In place of `between`: one channel for each table, whose deformation is the sum of weight * u[node]."""
+    dofs: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """With `[opensees]`, where nodes mean its element's degrees of freedom: how many. Default: the highest named."""
     stiffness: Annotated[Any, Parsed(_stiffness, ("number", "string", "array"), "N/m")]
     """The initial stiffness; err on the high side. For several channels, a list or a matrix."""
     damping: Annotated[float, quantity("N*s/m", "not negative")] | None = None
@@ -55,6 +57,8 @@ class SpecimenSpec(Section):
             raise Misplaced(
                 "deformations", "each channel names nodes and weights, as in { 2 = 1.0, 1 = -1.0 }"
             )
+        if self.dofs and self.dofs < max(self.nodes):
+            raise Misplaced("dofs", f"is {self.dofs}, but the deformation names number {max(self.nodes)}")
         if len(self.stiffness_matrix) != self.channels:
             raise Misplaced("stiffness", f"give a list or matrix for its {self.channels} channels")
         if any(any(law.priors()) for law in self.emulator):

@@ -187,7 +187,7 @@ class StructureSpec(Section):
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
-        if not self.nodes:
+        if not self.nodes and (self.springs or self.stiffness or self.damping):
             raise ValueError("give masses, a building or a mass matrix")
         sizes = [
             (key, len(term.values))

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from ...substructures.errors import InputError
-from .distributions import Distribution, in_unit
+from .distributions import Distribution, in_unit, unit_for_script
 from .fields import Misplaced, Reference, Section, parse_number, references, suggest, to_plain
 from .laws import LawSpec
 from .motion import MotionSpec
+from .opensees import OpenSeesSpec, require_fit_for_opensees
 from .responses import Observation, Response
 from .settings import MOST_TESTS, CampaignSettings, Integration
 from .specimens import SpecimenSpec
@@ -37,9 +38,13 @@ Named = AfterValidator(_named)
 
 class Study(Section):
     name: str = "Untitled study"
-    structure: StructureSpec
+    structure: StructureSpec = Field(default_factory=StructureSpec)
+    """Required, unless `opensees` takes its place."""
+    opensees: OpenSeesSpec | None = None
+    """An OpenSees model as the numerical substructure."""
     specimens: Annotated[dict[str, SpecimenSpec], Named, Field(max_length=64)] = Field(default_factory=dict)
-    motion: MotionSpec
+    motion: MotionSpec = Field(default_factory=MotionSpec)
+    """Required, unless an OpenSees model brings its own."""
     integration: Integration = Field(default_factory=Integration)
     parameters: Annotated[dict[str, Distribution], Named, Field(max_length=30)] = Field(default_factory=dict)
     """The uncertain parameters, which are independent."""
@@ -51,9 +56,11 @@ class Study(Section):
     @field_validator("parameters", mode="before")
     @classmethod
     def _in_the_unit_of_their_use(cls, tables: Any, info: ValidationInfo) -> Any:
-        if not isinstance(tables, dict) or not all(place in info.data for place in _PLACES):
+        if not isinstance(tables, dict) or not all(place in info.data for place in (*_PLACES, "opensees")):
             return {}
         units = {use.name: use.unit for _, use in references({place: info.data[place] for place in _PLACES})}
+        if info.data["opensees"]:
+            units |= {name: unit_for_script(tables[name], name) for name in tables if name not in units}
         return {name: in_unit(table, units.get(name), name) for name, table in tables.items()}
 
     @field_validator("observations")
@@ -74,6 +81,21 @@ class Study(Section):
         return converted
 
     @model_validator(mode="after")
+    def _has_one_model(self) -> Self:
+        if self.opensees:
+            require_fit_for_opensees(self, self.opensees)
+            return self
+        if not self.structure.nodes:
+            raise Misplaced("structure", "this table is required; give masses, a building or a mass matrix")
+        if not self.motion.given:
+            raise Misplaced("motion", "this table is required; give one of file, synthetic and acceleration")
+        for name, specimen in self.specimens.items():
+            self.structure.require_nodes(specimen.nodes, f"specimens.{name}")
+            if specimen.dofs:
+                raise Misplaced(f"specimens.{name}.dofs", "only a study with [opensees] takes this key")
+        return self
+
+    @model_validator(mode="after")
     def _names_resolve(self) -> Self:
         for key, use in self.uses:
             if use.name not in self.parameters:
@@ -84,8 +106,6 @@ class Study(Section):
                 raise Misplaced(
                     key, f"'${use.name}' stands for quantities of different dimensions; use two parameters"
                 )
-        for name, specimen in self.specimens.items():
-            self.structure.require_nodes(specimen.nodes, f"specimens.{name}")
         for name, response in self.responses.items():
             self._check_response(f"responses.{name}", response)
         columns = [*self.parameters, *self.responses, *(f"{name}_sd" for name in self.responses)]
@@ -95,6 +115,10 @@ class Study(Section):
         return self
 
     def _check_response(self, key: str, response: Response) -> None:
+        if response.returned:
+            if not (self.opensees and self.opensees.script):
+                raise Misplaced(key, "only the `script` of [opensees] returns responses")
+            return
         if not isinstance(response.of, str):
             return self.structure.require_nodes(response.between or (response.of or 0,), key)
         if response.of not in self.specimens:
@@ -116,7 +140,8 @@ class Study(Section):
     def emulator_only_parameters(self) -> list[str]:
         """These would mean nothing in a physical test."""
         real = {use.name for key, use in self.uses if not key.startswith("specimens.")}
-        return [name for name in self.parameters if name not in real]
+        used = {use.name for _, use in self.uses}
+        return [name for name in self.parameters if name in used - real]
 
     @property
     def dt(self) -> float:

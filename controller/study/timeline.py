@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .study import Study
 
 MOST_STEPS = 20_000_000
+_FREE_VIBRATION_OF_A_SCRIPT = 10.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Timeline:
 
 def plan_timeline(study: "Study") -> Timeline:
     motion, free = study.motion, study.motion.free_vibration
+    if study.opensees and study.opensees.duration:
+        return Timeline(_steps(study.opensees.duration, study.dt), 0, None)
+    if study.opensees and free is None:
+        free = _FREE_VIBRATION_OF_A_SCRIPT
     varies = any(references(motion.shaping))
     record, factor = motion.shape(study.medians)
     duration = record.duration
@@ -38,19 +43,25 @@ def plan_timeline(study: "Study") -> Timeline:
     if free is None:
         slowest = assemble(study, study.medians).modes.frequencies[0, 0]
         free = min(max(math.ceil(20 * math.pi / max(slowest, 1.0)), 2.0), 60.0)
-    if (duration + free) / study.dt > MOST_STEPS:
-        raise InputError(
-            f"integration.dt: a test would take more than {MOST_STEPS:,} steps; lengthen the step"
-        )
+    _steps(duration + free, study.dt)
     if study.dt > 2 * record.dt and study.dt > 0.02:
         raise InputError(
             f"integration.dt: {study.dt:g} s would skip most of a record sampled every {record.dt:g} s"
         )
     free_steps = round(free / study.dt)
-    steps = round(duration / study.dt) + 1 + free_steps
+    steps = _steps(duration, study.dt) + free_steps
     return Timeline(
         steps, free_steps, None if varies else factor * _resample(record, study.dt, steps)[:, None]
     )
+
+
+def _steps(duration: float, dt: float) -> int:
+    """The state of rest included."""
+    if duration / dt > MOST_STEPS:
+        raise InputError(
+            f"integration.dt: a test would take more than {MOST_STEPS:,} steps; lengthen the step"
+        )
+    return round(duration / dt) + 1
 
 
 def ground_motion(study: "Study", point: Point, lanes: int = 1) -> tuple[Array, Array]:
@@ -65,6 +76,15 @@ def ground_motion(study: "Study", point: Point, lanes: int = 1) -> tuple[Array, 
         )
         shaking[:, lane] = factor * _resample(record, study.dt, study.steps)
     return shaking, intensity
+
+
+def settling_weights(study: "Study") -> Array:
+    """A Hann window on the second half of the free vibration, which averages out what still swings."""
+    weights, count = np.zeros(study.steps), study.timeline.free_steps // 2
+    if count > 1:
+        window = np.hanning(count + 2)[1:-1]
+        weights[-count:] = window / window.sum()
+    return weights
 
 
 def _resample(record: Motion, dt: float, steps: int) -> Array:

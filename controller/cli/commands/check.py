@@ -32,11 +32,12 @@ def command(
     loaded = load_study(study)
     lab = load_rig(rig, loaded) if rig else Rig.emulated(loaded)
     test = check(loaded, lab, TestRequest(loaded.point(assignments(values))), offline)
-    campaign = survey(loaded, lab, max(test.round_trips.values(), default=0.0))
+    unsurveyable = loaded.opensees and (test.problems or not loaded.opensees.script)
+    campaign = None if unsurveyable else survey(loaded, lab, max(test.round_trips.values(), default=0.0))
     if as_json:
-        print_json(asdict(test) | {"passed": test.passed, "campaign": asdict(campaign)})
+        print_json(asdict(test) | {"passed": test.passed, "campaign": campaign and asdict(campaign)})
     else:
-        typer.echo(printable(f"{test}\n{campaign}"))
+        typer.echo(printable(f"{test}\n{campaign}" if campaign else str(test)))
     if not test.passed:
         remedy = ["scale the motion or the specimen down, or trim the motion"] * bool(test.exceeded)
         raise InputError(f"{rig or study}: {'; '.join([*test.problems, *map(str, test.exceeded), *remedy])}")

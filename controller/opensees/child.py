@@ -1,0 +1,92 @@
+"""Calls a study's script, in a process and a folder of its own. It imports nothing of hybridlab."""
+
+import ctypes
+import faulthandler
+import json
+import os
+import runpy
+import signal
+import sys
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+_SIGNAL_ON_PARENTS_DEATH = 1
+
+
+class Test:
+    """What `run` is given. Every number is in the model's own units."""
+
+    def __init__(self, job: dict[str, Any]) -> None:
+        self.parameters: dict[str, float] = job["parameters"]
+        self.ports: dict[str, int] = job["ports"]
+        self.dt: float = job["dt"]
+        self.steps: int = job["steps"]
+        self._ground, self._amplitude = job["ground"], job["amplitude"]
+        self.ignored = "ground" if self._ground else "amplitude" if self._amplitude != 1 else ""
+
+    @property
+    def ground(self) -> list[float]:
+        """The ground's acceleration at each step, from time 0 on."""
+        if not self._ground:
+            raise LookupError("the study has no [motion]")
+        self.ignored = ""
+        return self._ground
+
+    @property
+    def amplitude(self) -> float:
+        """The factor for a motion of the script's own, below 1 in a shakedown. `ground` holds it already."""
+        if not self._ground:
+            self.ignored = ""
+        return self._amplitude
+
+
+def _call(script: str, test: Test) -> dict[str, list[float]]:
+    sys.argv, sys.path[:0] = [script], [str(Path(script).resolve().parent), str(Path.cwd())]
+    run = runpy.run_path(script).get("run")
+    if not callable(run):
+        sys.exit("it has no function run(test)")
+    returned = run(test) or {}
+    if test.ignored:
+        sys.exit(f"it never used test.{test.ignored}, so it did not shake the model as the study asks")
+    if not isinstance(returned, Mapping):
+        sys.exit(f"run(test) must return a dict of responses by name, not {type(returned).__name__}")
+    return {str(name): _numbers(name, value) for name, value in returned.items()}
+
+
+def _numbers(name: str, value: Any) -> list[float]:
+    try:
+        return [
+            float(each) for each in (value if getattr(value, "ndim", hasattr(value, "__iter__")) else [value])
+        ]
+    except (TypeError, ValueError):
+        sys.exit(f"run(test) returned '{name}' as {value!r:.40}, which is no number or list of numbers")
+
+
+def _prepare_to_die() -> None:
+    """Say where the script was when it crashes or is ended, and do not outlive the controller."""
+    faulthandler.enable(all_threads=False)
+    if sys.platform != "win32":
+        faulthandler.register(signal.SIGTERM, all_threads=False, chain=True)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SIGNAL_ON_PARENTS_DEATH, signal.SIGKILL)
+
+
+def _main(job_file: str, result_file: str) -> int:
+    _prepare_to_die()
+    job = json.loads(Path(job_file).read_bytes())
+    try:
+        Path(result_file).write_text(json.dumps(_call(job["script"], Test(job))))
+    except SystemExit as leaving:
+        print(leaving.code if isinstance(leaving.code, str) else "it called exit()", file=sys.stderr)
+    except BaseException:
+        traceback.print_exc()
+    else:
+        return 0
+    return 1
+
+
+if __name__ == "__main__":
+    # At an orderly exit OpenSees would write to its elements again, and may hang or crash.
+    os._exit(_main(*sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""OpenFresco's TCP protocols, and the driver of the lab controllers that speak them."""
