@@ -1,6 +1,8 @@
 """Reads a TOML file into a model, and turns any fault into one plain message."""
 
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,7 +10,7 @@ from pydantic import BaseModel, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from ...substructures.errors import InputError
-from ...substructures.files.text import MEGABYTE, read_text
+from ...substructures.files.text import MEGABYTE, quoted, read_text
 from .fields import Misplaced
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -21,9 +23,18 @@ def load_file(model: type[Model], path: str | Path, **context: Any) -> Model:
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = 'text, a number with a unit too, needs quotes: "5 mm"; a path takes forward slashes'
-        raise InputError(f"{path}: not valid TOML: {error}. Note that {hint}") from None
+        raise InputError(f"{path}: not valid TOML: {error}. {_toml_hint(text, str(error))}") from None
     return validate(model, table, str(path), folder=path.parent, **context)
+
+
+def _toml_hint(text: str, error: str) -> str:
+    usual = 'Text, a number with a unit too, needs quotes: "5 mm"; a path takes forward slashes'
+    if not (place := re.search(r"line (\d+), column (\d+)", error)):
+        return usual
+    line, column = text.split("\n")[int(place[1]) - 1], int(place[2])
+    if not (character := line[column - 1 : column]).isascii():
+        return f"Retype the {unicodedata.name(character, 'character').lower()} in {quoted(line)}"
+    return f"The line is {quoted(line)}. {usual}"
 
 
 def validate(model: type[Model], table: Any, source: str, **context: Any) -> Model:

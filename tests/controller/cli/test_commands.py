@@ -86,11 +86,12 @@ def test_what_init_writes_runs_and_is_never_overwritten(cli, tmp_path, example):
         ("motion = {", 'motion = {file = "gone.AT2"}\n# {', "motion.file: there is no file"),
         ("integration = {", "integration = {method = 'central-difference', dt = 0.2}\n# {", "integration.dt"),
         ("name = ", "name ", "not valid TOML"),
+        ("name = ", "name =\N{NO-BREAK SPACE}", "Retype the no-break space"),
     ],
 )
 def test_a_bad_study_gets_one_plain_message_before_anything_is_written(cli, study, old, new, message):
     assert old in study.read_text()
-    study.write_text(study.read_text().replace(old, new))
+    study.write_text(study.read_text().replace(old, new), encoding="utf-8")
     ran = cli("run", study, "--out", study.parent / "out")
     assert (ran.status, ran.out, len(ran.err.splitlines())) == (2, "", 1)
     assert message in ran.err and str(study) in ran.err and not (study.parent / "out").exists()
