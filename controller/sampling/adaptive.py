@@ -1,15 +1,16 @@
 """The adaptive loop for any Python function: evaluate, refit, choose the next point."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import count
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..surrogate import Kriging, fit_best
+from ..surrogate.arrays import Floats
 from .designs import latin_hypercube, sobol_design
-from .inputs import Floats, Inputs
+from .inputs import Inputs, Space
 from .proposal import check_method, next_point
 
 Fit = Callable[[Floats, Floats], Kriging]
@@ -37,7 +38,7 @@ class Learnt:
 
 def learn(
     function: Callable[[Floats], ArrayLike],
-    inputs: Inputs | Sequence[Any],
+    inputs: Space,
     evaluations: int,
     *,
     goal: float = 0.0,
@@ -52,13 +53,22 @@ def learn(
     """
     if evaluations < starters:
         raise ValueError(f"evaluations is {evaluations}; it must be at least the {starters} starters")
-    steps = learning_steps(function, inputs, method=method, starters=starters, fit=fit, seed=seed)
+    calls = count(1)
+
+    def within_budget(point: Floats) -> ArrayLike:
+        if next(calls) > evaluations:
+            raise ValueError(
+                f"the function was finite at fewer than 2 of {evaluations} points; nothing can be fitted"
+            )
+        return function(point)
+
+    steps = learning_steps(within_budget, inputs, method=method, starters=starters, fit=fit, seed=seed)
     return next(step for step in steps if step.evaluations >= evaluations or step.error < goal)
 
 
 def learning_steps(
     function: Callable[[Floats], ArrayLike],
-    inputs: Inputs | Sequence[Any],
+    inputs: Space,
     *,
     method: str = "cvv-dep",
     starters: int = 5,
@@ -86,6 +96,10 @@ def learning_steps(
             point = _next_point(method, space, known, rng, seed)
         value = np.array(function(point.copy()), float)
         if np.isfinite(value).all():
+            if value.ndim > 1 or (values and value.shape != values[0].shape):
+                raise ValueError(
+                    f"the function returned shape {value.shape}; it must return a number, or always as many numbers"
+                )
             points.append(point)
             values.append(value)
             if known is not None:

@@ -6,14 +6,16 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import qmc
 
-from .inputs import Floats, Inputs, Seed
+from ..surrogate.arrays import Floats, Seed
+from .inputs import Inputs, Space
 
 _CANDIDATES_A_POINT = 100
 _MAX_POOL = 300_000
 
 
-def latin_hypercube(inputs: Inputs, count: int, rng: Seed = 0) -> Floats:
+def latin_hypercube(inputs: Space, count: int, rng: Seed = 0) -> Floats:
     """One point in each of `count` equally likely slices of every input: the best spread of several tries."""
+    inputs = _checked(inputs, count)
     engine = qmc.LatinHypercube(len(inputs), rng=np.random.default_rng(rng))
     if not 1 < count <= 200:
         return inputs.quantiles(engine.random(count))
@@ -22,15 +24,16 @@ def latin_hypercube(inputs: Inputs, count: int, rng: Seed = 0) -> Floats:
     )
 
 
-def sobol_design(inputs: Inputs, count: int, rng: Seed = 0) -> Floats:
+def sobol_design(inputs: Space, count: int, rng: Seed = 0) -> Floats:
     """The first points of a scrambled Sobol sequence. With the same seed, a longer design extends a shorter."""
+    inputs = _checked(inputs, count)
     engine = qmc.Sobol(len(inputs), rng=np.random.default_rng(rng))
     return inputs.quantiles(engine.random_base2(max(int(count) - 1, 0).bit_length())[:count])
 
 
-def mipt_design(inputs: Inputs, count: int, rng: Seed = 0, existing: ArrayLike | None = None) -> Floats:
+def mipt_design(inputs: Space, count: int, rng: Seed = 0, existing: ArrayLike | None = None) -> Floats:
     """`count` new points, each the farthest from all before it among candidates that share no coordinate."""
-    generator = np.random.default_rng(rng)
+    inputs, generator = _checked(inputs, count), np.random.default_rng(rng)
     taken = inputs.to_unit(inputs.rows(existing, "existing"))
     size = min(max(_CANDIDATES_A_POINT * (len(taken) + count), 1_000), max(_MAX_POOL, 4 * count))
     pool = inputs.draw(size, generator)
@@ -58,6 +61,12 @@ def mipt_rows(pool: Floats, taken: Floats, count: int) -> list[int]:
             near = np.array(tree.query_ball_point(pool[row], distance[best[0]]), int)
             distance[near] = np.minimum(distance[near], cdist(pool[row, None], pool[near])[0])
     return rows
+
+
+def _checked(inputs: Space, count: int) -> Inputs:
+    if not isinstance(count, int | np.integer) or count < 0:
+        raise ValueError(f"count is {count!r}; give a whole number of points")
+    return Inputs.of(inputs)
 
 
 def _first_apart(candidates: Floats, points: Floats) -> int:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
-Seed = int | np.random.Generator | None
+from ..surrogate.arrays import Floats, Seed
+from ..surrogate.marginals import as_distribution
 
 
 class Inputs:
@@ -21,7 +21,7 @@ class Inputs:
             raise ValueError(f"tail is {tail}; it must lie between 0 and 0.5")
         if not len(distributions):
             raise ValueError("there are no inputs; give at least one distribution")
-        self.distributions = [_distribution(entry, index) for index, entry in enumerate(distributions)]
+        self.distributions = [as_distribution(entry, index) for index, entry in enumerate(distributions)]
         supports = np.array([distribution.support() for distribution in self.distributions], float)
         self._levels = np.where(np.isinf(supports), [tail, 1.0 - tail], [0.0, 1.0]).T
         self.low, self.high = self.quantiles(np.array([[0.0], [1.0]]).repeat(len(self), axis=1))
@@ -29,7 +29,7 @@ class Inputs:
             raise ValueError(f"input {index} has no spread or invalid parameters; check its distribution")
 
     @classmethod
-    def of(cls, inputs: "Inputs | Sequence[Any]") -> "Inputs":
+    def of(cls, inputs: "Space") -> "Inputs":
         return inputs if isinstance(inputs, Inputs) else cls(inputs)
 
     def __len__(self) -> int:
@@ -73,11 +73,4 @@ class Inputs:
         return array
 
 
-def _distribution(entry: Any, index: int) -> Any:
-    if all(hasattr(entry, method) for method in ("ppf", "cdf", "support")):
-        return entry
-    from scipy.stats import uniform
-
-    if np.shape(entry) != (2,) or not -np.inf < entry[0] < entry[1] < np.inf:
-        raise ValueError(f"input {index} is {entry!r}; give a frozen scipy.stats distribution or (low, high)")
-    return uniform(entry[0], entry[1] - entry[0])
+Space = Inputs | Sequence[Any]

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
+from ..surrogate.arrays import Floats, Seed
 from .designs import mipt_rows, sobol_design
-from .inputs import Floats, Inputs, Seed
+from .inputs import Inputs, Space
 
 METHODS = ("cvv-dep", "cv-v", "cvv-ep", "mipt", "sobol")
 
@@ -21,7 +22,7 @@ def check_method(method: str) -> None:
 
 def next_point(
     method: str,
-    inputs: Inputs,
+    inputs: Space,
     X: ArrayLike,
     errors: ArrayLike | None = None,
     spread_at: SpreadAt | None = None,
@@ -39,6 +40,7 @@ def next_point(
     `stopped` ones gave no result. `design_seed` fixes the sequence that "sobol" walks along.
     """
     check_method(method)
+    inputs = Inputs.of(inputs)
     done, waiting, failed = (
         inputs.rows(X, "X"),
         inputs.rows(pending, "pending"),

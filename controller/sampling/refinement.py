@@ -1,20 +1,21 @@
 """Multi-element refinement: halve the worst element and top the halves up with MIPT points."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..surrogate import MAX_POINTS, PCK, MultiElementPCK, Partition
+from ..surrogate.arrays import Floats
 from .adaptive import Learnt, ranges
 from .designs import mipt_design
-from .inputs import Floats, Inputs
+from .inputs import Inputs, Space
 
 
 def refine(
     function: Callable[[Floats], ArrayLike],
-    inputs: Inputs | Sequence[Any],
+    inputs: Space,
     evaluations: int,
     *,
     goal: float = 0.0,
@@ -63,7 +64,7 @@ class _Mesh:
         self.function, self.space, self.size, self.options = function, space, size, options
         self.rng = np.random.default_rng(seed)
         self.partition = Partition.whole(space.low, space.high)
-        self.points = mipt_design(Inputs(space.bounds.tolist()), size, self.rng)
+        self.points = mipt_design(space.bounds.tolist(), size, self.rng)
         self.values = self._evaluate(self.points)
         self.rmse: dict[int, Floats] = {}
         self.axis: dict[int, int] = {}
@@ -84,7 +85,7 @@ class _Mesh:
         for half in (element, len(self.partition) - 1):
             own = self.points[self.partition.locate(self.points) == half]
             if len(own) < self.size:
-                box = Inputs(self.partition.boxes[half].T.tolist())
+                box = self.partition.boxes[half].T.tolist()
                 new = mipt_design(box, self.size - len(own), self.rng, existing=own)
                 self.points = np.vstack([self.points, new])
                 self.values = np.concatenate([self.values, self._evaluate(new)])

@@ -113,7 +113,7 @@ class Surrogate(ABC):
                 return cls.from_arrays(dict(np.load(file, allow_pickle=False)))
             except KeyError as error:
                 raise ValueError(f"{path} is not a saved surrogate: it lacks {error}") from None
-            except (ValueError, zipfile.BadZipFile) as error:
+            except (ValueError, TypeError, zipfile.BadZipFile) as error:
                 raise ValueError(f"{path} cannot be loaded as a surrogate: {error}") from None
 
     def _accept(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
@@ -122,6 +122,8 @@ class Surrogate(ABC):
         values = as_columns(y, len(points), "y")
         if len(points) < 2 or values.shape[1] == 0:
             raise ValueError(f"a fit needs at least 2 points and one output; y has shape {np.shape(y)}")
+        if max(np.abs(points).max(), np.abs(values).max()) > 1e150:
+            raise ValueError("X or y holds a number above 1e150, whose square overflows; rescale or drop it")
         if self.distributions is not None:
             self._marginals = Marginals.of(self.distributions, points.shape[1])
         self._box, self._flat = np.array(bounding_box(points)), np.ndim(y) == 1

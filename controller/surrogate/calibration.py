@@ -10,10 +10,10 @@ from scipy.special import ndtri, stdtrit
 
 from .arrays import Floats
 
-# The model's own variance counts for as much as the nearest point's leave-one-out error.
-_MODEL_WEIGHT = 1.0
+# The model's own variance counts for this share of the nearest point's leave-one-out error.
+_MODEL_WEIGHT = 0.25
 # Each fitted number widens the intervals by this much, over the count of points. Set by simulation.
-_WIDENING = 2.0
+_WIDENING = 3.0
 
 
 def small_sample_factor(count: int, coefficients: int, hyperparameters: int) -> float:

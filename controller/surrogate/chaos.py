@@ -21,7 +21,8 @@ _BLOCK = 4_096
 class SparsePCE(Surrogate):
     """A few orthonormal polynomials, chosen by least-angle regression from those of q-norm up to `degree`.
 
-    They are orthonormal under `distributions`, or else on the box around the data. After a fit,
+    They are orthonormal under `distributions`, or else on the box around the data. An input with a
+    heavy tail enters through its normal score. After a fit,
     `terms_` and `coefficients_` list each output's multi-indices and their coefficients.
     """
 
@@ -37,7 +38,7 @@ class SparsePCE(Surrogate):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         points, values = self._accept(X, y)
-        self._recurrence = self._polynomials()
+        points, self._recurrence = self._tamed(points), self._polynomials()
         most = min(len(points) * 3 // 5, len(points) - 2, _MAX_TERMS)
         self.terms_, self.coefficients_, errors = [], [], []
         for output in values.T:
@@ -54,7 +55,7 @@ class SparsePCE(Surrogate):
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        points = as_points(X, self.n_features_in_)
+        points = self._tamed(as_points(X, self.n_features_in_))
         means = [np.empty(len(points)) for _ in self.terms_]
         for mean, terms, coefficients in zip(means, self.terms_, self.coefficients_, strict=True):
             for start in range(0, len(points), _BLOCK):
@@ -79,7 +80,12 @@ class SparsePCE(Surrogate):
         return SobolIndices(self._stacked(first), self._stacked(total))
 
     def _polynomials(self) -> Floats:
-        return self._marginals.recurrence if self._marginals else legendre_recurrence(*self._fitted_box())
+        if self._marginals is None:
+            return legendre_recurrence(*self._fitted_box())
+        return self._marginals.tamed().recurrence
+
+    def _tamed(self, points: Floats) -> Floats:
+        return points if self._marginals is None else self._marginals.tame(points)
 
     def _options(self) -> dict[str, Any]:
         return {"degree": self.degree, "q": self.q}

@@ -27,7 +27,8 @@ def fit_best(
     """A fitted PCK, or a MultiElementPCK if that predicts clearly better. Keywords are those of `PCK`.
 
     The judge is five-fold cross-validation that repeats the whole fit, cuts included, in each fold.
-    It runs only if there are points enough to split and the leave-one-out errors favour a split.
+    It runs only if there are points enough to split and the leave-one-out errors favour a split,
+    and it stops early once the split falls behind.
     """
     points = as_points(X)
     count, inputs = points.shape
@@ -52,4 +53,6 @@ def fit_best(
                 model.predict(points[held], trend=None if columns is None else columns[held]) - values[held]
             )
             gain[held] += sign * (errors**2 / (values.var(axis=0) + 1e-300)).sum(axis=1)
+        if fold and gain.sum() <= 0.0:
+            break
     return split if gain.mean() > gain.std() / np.sqrt(count) else single.fit(points, y, noise, trend)

@@ -10,12 +10,16 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from .arrays import Floats, Integers, finite
-from .fitting import MAX_POINTS, Data, fit_process
+from .fitting import MAX_POINTS, Data, fit_process, refit_process
 from .kriging import PCK
 from .partition import Partition
 from .piecewise import Piecewise
 from .process import Process
 from .splitting import choose_cut, fewest_points
+
+# Borrowed points help at the seams, which leave-one-out errors hardly see. So they are given back only
+# if they multiply those errors' squares by this much.
+_SPOILT = 10.0
 
 
 class MultiElementPCK(PCK):
@@ -25,7 +29,8 @@ class MultiElementPCK(PCK):
     Elements with more than `max_points` are halved. Without a partition, so are those whose
     leave-one-out RMSE exceeds `goal` times the range of the values, for as long as that helps.
     `bounds` is (inputs, 2), and by default the box around the data. Each element borrows its
-    neighbours' points up to `overlap` of its width away. Further keywords are those of `PCK`.
+    neighbours' points up to `overlap` of its width away, unless they come from beyond a jump.
+    Further keywords are those of `PCK`.
     """
 
     def __init__(
@@ -143,10 +148,16 @@ class MultiElementPCK(PCK):
             excess = partition.excess(element, data.points)
             near = np.flatnonzero((owners != element) & (excess < self.overlap))
             near = near[np.argsort(excess[near], kind="stable")[: min(len(own) // 2, MAX_POINTS - len(own))]]
-            process = fit_process(data.subset(np.append(own, near)), self.settings)
-            return process, np.append(own, np.full(len(near), -1))
+            alone = fit_process(data.subset(own), self.settings), own
+            if not len(near):
+                return alone
+            process = refit_process(alone[0], data.subset(np.append(own, near)), self.settings)
+            joined = process, np.append(own, np.full(len(near), -1))
+            return joined if _squared_errors(joined) <= _SPOILT * _squared_errors(alone) else alone
 
-        workers = min(self.workers or os.cpu_count() or 1, len(elements))
+        # All threads together take no more memory than a few elements of the largest size.
+        room = int(2.0 * (MAX_POINTS / np.bincount(owners).max()) ** 2)
+        workers = min(self.workers or os.cpu_count() or 1, len(elements), room)
         if workers == 1 or len(data.values) < 150 * len(partition):
             return {element: fit(element) for element in elements}
         with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:

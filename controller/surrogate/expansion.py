@@ -7,7 +7,7 @@ import numpy as np
 
 from .arrays import Floats, Integers
 from .kernels import polynomial_columns
-from .regression import by_significance, choice_cost, least_angle_path
+from .regression import choice_cost, least_angle_path, ranked_fits
 
 # The candidate matrix is kept below this many numbers, and this many terms.
 _MAX_ENTRIES = 30_000_000
@@ -84,15 +84,15 @@ def _select(
     """LAR orders the terms. It lets in some that later ones make needless, so they are ranked again."""
     columns = polynomial_columns(points, recurrence, terms[1:])
     order, squares = least_angle_path(columns, values, most)
-    scores = _scores(squares, len(values), candidates)
-    order = order[: int(np.argmin(scores)) + _SPARE_TERMS]
-    if len(order) > 1:
-        ranked, ranked_squares = by_significance(columns[order], values)
-        ranked_scores = _scores(ranked_squares, len(values), candidates)
-        if ranked_scores.min() < scores.min():
-            order, scores = order[ranked], ranked_scores
-    size = int(np.argmin(scores))
-    return Expansion(terms[np.append(0, np.sort(order[:size]) + 1)], candidates, float(scores[size]))
+    order = order[: int(np.argmin(_scores(squares, len(values), candidates))) + _SPARE_TERMS]
+    choices = []
+    for ranked, squares, inflation in ranked_fits(columns[order], values):
+        # BIC sees the training points alone, and would take terms that swing wildly beyond them.
+        scores = _scores(squares, len(values), candidates) + len(values) * np.log(inflation)
+        size = int(np.argmin(scores))
+        kept = terms[np.append(0, np.sort(order[ranked[:size]]) + 1)]
+        choices.append(Expansion(kept, candidates, float(scores[size])))
+    return min(choices, key=lambda choice: choice.score)
 
 
 def _scores(squares: Floats, count: int, candidates: int) -> Floats:

@@ -92,6 +92,11 @@ def fit_process(data: Data, settings: Settings, recurrence: Floats | None = None
     return _Fitter(data, settings, recurrence).process()
 
 
+def refit_process(process: Process, data: Data, settings: Settings) -> Process:
+    """Fit other data with the kernel, axes and trend of `process`, starting from its hyperparameters."""
+    return _Fitter(data, settings, process.recurrence).process_like(process)
+
+
 class _Fitter:
     """Works on the unit cube, with the values and the caller's columns standardised."""
 
@@ -127,8 +132,20 @@ class _Fitter:
         if self.settings.polynomial != "never":
             best = self._with_polynomial(best)
         if self.settings.search == "thorough":
-            best = replace(best, trial=thorough_search(best.likelihood, self.settings.seed))
+            best = replace(best, trial=thorough_search(best.likelihood, best.trial, self.settings.seed))
         return self._finish(best)
+
+    def process_like(self, model: Process) -> Process:
+        axes = model.projection * self.span
+        lengths = np.linalg.norm(axes, axis=1)
+        start = 2.0 * np.log(lengths)
+        if self.noise is not None:
+            start = np.append(start, np.log(self.spread**2 / (model.variance or self.spread**2)))
+        elif self.settings.nugget == "auto":
+            start = np.append(start, np.log(model.diagonal[0]))
+        return self._finish(
+            self._fit(_Form(model.kernel, axes / lengths[:, None], model.terms, model.kept), start)
+        )
 
     def _regressors(self, form: _Form) -> Floats:
         polynomials = polynomial_columns(self.points, self.recurrence, form.terms).T

@@ -22,7 +22,7 @@ class Kriging(Surrogate):
     `kernel` is "auto", "gaussian", "matern52", "matern32" or "exponential". `nugget` is the noise
     variance as a share of the process variance: "auto" fits it, and 0 interpolates. `search` is "fast"
     or "thorough", a global search that `seed` makes repeatable. `distributions`, one frozen
-    scipy.stats distribution for each input, weigh the moments and Sobol indices.
+    scipy.stats distribution or (low, high) pair for each input, weigh the moments and Sobol indices.
     """
 
     def __init__(

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.blas import dsyrk, dtrsm
-from scipy.linalg.lapack import dgeqrf, dorgqr, dpotrf, dpotri
+from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from .arrays import Floats
 from .kernels import correlation_matrix, scale_derivatives
+from .lapack import cholesky, invert_from_cholesky
 from .regression import fit_cost
 
 # A Student prior on log theta, on the unit cube. It decides only when there are very few points, and its
@@ -69,15 +70,11 @@ class Likelihood:
             bounds.append((math.log(jitter(count)), 5.0) if noise is None else (-30.0, 15.0))
         self.low, self.high = np.array(bounds).T
 
-    def start(self, log_theta: float) -> Floats:
-        parameters = np.full(len(self.low), log_theta)
-        parameters[self.directions :] = -7.0 if self.noise is None else 0.0
+    def start(self, log_theta: float | Floats, log_nugget: float = -7.0) -> Floats:
+        parameters = np.empty(len(self.low))
+        parameters[: self.directions] = log_theta
+        parameters[self.directions :] = log_nugget if self.noise is None else 0.0
         return parameters
-
-    def subset(self, rows: np.ndarray) -> "Likelihood":
-        noise = None if self.noise is None else self.noise[rows]
-        features = np.ascontiguousarray(self.features[:, rows])
-        return Likelihood(self.kernel, features, self.columns[rows], self.nugget, noise)
 
     def trial(self, parameters: Floats) -> Trial | None:
         """The model at `parameters`, or None where its matrix is not positive definite."""
@@ -87,8 +84,8 @@ class Likelihood:
             diagonal = diagonal + math.exp(parameters[-1]) * self.noise_shape
         correlation = np.empty((len(diagonal), len(diagonal)))
         correlation_matrix(self.kernel, sites, diagonal, correlation)
-        factor, failed = dpotrf(correlation.T, 1, 0)
-        if failed:
+        factor = correlation.copy().T
+        if not cholesky(factor):
             return None
         qr, reflectors, _, _ = dgeqrf(dtrsm(1.0, factor, self.columns, 0, 1))
         *pivots, last = qr.diagonal().tolist()
@@ -104,7 +101,9 @@ class Likelihood:
         basis = dorgqr(trial.qr, trial.reflectors)[0]
         solved = dtrsm(1.0, trial.factor, basis, 0, 1, 1)
         weights = solved[:, -1] * residual
-        precision = dsyrk(-1.0, solved[:, :-1], 1.0, dpotri(trial.factor, 1)[0], 0, 1, 1)
+        inverse = trial.factor.copy("F")
+        invert_from_cholesky(inverse)
+        precision = dsyrk(-1.0, solved[:, :-1], 1.0, inverse, 0, 1, 1)
         moved = np.zeros((size, len(weights)))
         traces = scale_derivatives(self.kernel, trial.sites, trial.correlation, precision.T, weights, moved)
         if self.noise_shape is not None:
@@ -136,18 +135,18 @@ class Likelihood:
         values = parameters.tolist()
         offsets = ((value - _THETA_CENTRE) / _THETA_WIDTH for value in values[: self.directions])
         cost = _THETA_WEIGHT * sum(math.log1p(offset**2) for offset in offsets)
-        return cost + (_NUGGET_RATE * math.exp(values[-1]) if self._fits_nugget else 0.0)
+        return cost + (_NUGGET_RATE * math.exp(values[-1]) if self.fits_nugget else 0.0)
 
     def _add_prior(self, parameters: Floats, gradient: Floats, information: Floats) -> None:
         for k, value in enumerate(parameters[: self.directions].tolist()):
             curvature = 2.0 * _THETA_WEIGHT / (_THETA_WIDTH**2 + (value - _THETA_CENTRE) ** 2)
             gradient[k] += curvature * (value - _THETA_CENTRE)
             information[k, k] += curvature
-        if self._fits_nugget:
+        if self.fits_nugget:
             cost = _NUGGET_RATE * math.exp(parameters[-1])
             gradient[-1] += cost
             information[-1, -1] += cost
 
     @property
-    def _fits_nugget(self) -> bool:
+    def fits_nugget(self) -> bool:
         return self.nugget is None and self.noise is None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Marginals:
     def of(cls, distributions: Sequence[Any], inputs: int) -> "Marginals":
         if len(distributions) != inputs:
             raise ValueError(f"{len(distributions)} distributions were given for {inputs} inputs")
-        return cls(np.array([_quantiles(distribution) for distribution in distributions]))
+        return cls(np.array([_quantiles(as_distribution(entry, k)) for k, entry in enumerate(distributions)]))
 
     @classmethod
     def uniform(cls, low: Floats, high: Floats) -> "Marginals":
@@ -65,6 +66,31 @@ class Marginals:
         recurrence[:, 0] += median
         return recurrence
 
+    @cached_property
+    def heavy(self) -> list[int]:
+        """The inputs with a tail heavier than a normal one, where a fitted polynomial would run wild."""
+        reach = np.abs(self.quantiles - self.quantiles[:, len(_SCORES) // 2, None])
+        near, far = (reach[:, np.isclose(np.abs(_SCORES), score)] / score for score in (3.0, 6.0))
+        return np.flatnonzero((far > 1.01 * near).any(axis=1)).tolist()
+
+    def tamed(self) -> "Marginals":
+        """With a standard normal in the place of each heavy-tailed input."""
+        quantiles = self.quantiles.copy()
+        quantiles[self.heavy] = _SCORES
+        return Marginals(quantiles)
+
+    def tame(self, points: Floats) -> Floats:
+        """The same points under the `tamed` distributions."""
+        points = points.copy()
+        for axis in self.heavy:
+            from scipy.interpolate import PchipInterpolator
+
+            knots, rows = np.unique(self.quantiles[axis], return_index=True)
+            points[:, axis] = PchipInterpolator(knots, _SCORES[rows])(
+                points[:, axis].clip(knots[0], knots[-1])
+            )
+        return points
+
     def draw(self, count: int, seed: Seed, copies: int = 1) -> Floats:
         """Scrambled Sobol points, as (copies, count, inputs). The copies are independent."""
         from scipy.interpolate import CubicSpline
@@ -77,9 +103,19 @@ class Marginals:
         return np.stack([curve(score) for curve, score in zip(curves, scores, strict=True)], axis=-1)
 
 
+def as_distribution(entry: Any, index: int) -> Any:
+    """A frozen scipy.stats distribution as it is, or the uniform one between a (low, high) pair."""
+    if all(hasattr(entry, method) for method in ("ppf", "isf", "cdf", "support")):
+        return entry
+    from scipy.stats import uniform
+
+    pair = np.shape(entry) == (2,) and all(isinstance(end, Real) for end in entry)
+    if not (pair and -np.inf < entry[0] < entry[1] < np.inf):
+        raise ValueError(f"input {index} is {entry!r}; give a frozen scipy.stats distribution or (low, high)")
+    return uniform(entry[0], entry[1] - entry[0])
+
+
 def _quantiles(distribution: Any) -> Floats:
-    if not (hasattr(distribution, "ppf") and hasattr(distribution, "isf")):
-        raise ValueError(f"{distribution!r} is not a frozen scipy.stats distribution, such as norm(0, 1)")
     lower = _SCORES <= 0.0
     with np.errstate(all="ignore"):
         values = np.concatenate([distribution.ppf(_TAILS[lower]), distribution.isf(_TAILS[~lower])])

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import dsyrk, dtrmm, dtrsm
-from scipy.linalg.lapack import dpotrf, dpstrf, dtrtri
+from scipy.linalg.lapack import dpstrf
 
 from .arrays import Arrays, Floats, Integers
 from .calibration import local_roughness, small_sample_factor
 from .kernels import correlation_matrix, cross_correlation, polynomial_columns, predicted_mean
+from .lapack import cholesky, invert_triangle
 
 # Variances are computed in blocks of about this many correlations.
 _BLOCK = 250_000
@@ -109,15 +110,15 @@ class Process:
     def _factors(self) -> _Factors:
         count, boost = len(self.weights), 0.0
         while True:
-            matrix = np.empty((count, count))
-            correlation_matrix(self.kernel, self.sites, self.diagonal + boost, matrix)
-            factor, failed = dpotrf(matrix.T, 1, 1, 1)
-            if not failed:
+            factor = np.zeros((count, count), order="F")
+            correlation_matrix(self.kernel, self.sites, self.diagonal + boost, factor.T)
+            if cholesky(factor):
                 break
             # Another machine's round-off can fail a matrix that passed when it was fitted.
             boost = 10.0 * boost + 1e-14
         basis, triangle = np.linalg.qr(dtrsm(1.0, factor, self.regressors, 0, 1))
-        return _Factors(dtrtri(factor, 1, 0, 1)[0], basis, triangle)
+        invert_triangle(factor)
+        return _Factors(factor, basis, triangle)
 
     def _project(self, points: Floats) -> Floats:
         return (points - self.origin) @ self.projection.T

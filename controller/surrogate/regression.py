@@ -94,16 +94,25 @@ def least_angle_path(columns: Floats, values: Floats, most: int) -> tuple[Intege
     return order[:size], squares[: size + 1]
 
 
-def by_significance(columns: Floats, values: Floats) -> tuple[Integers, Floats]:
-    """Independent rows of `columns` by their t statistics in the joint fit, and each prefix's squares."""
-    size = len(columns)
-    table = np.vstack([columns, values])
-    table -= table.mean(axis=1, keepdims=True)
+def ranked_fits(columns: Floats, values: Floats) -> list[tuple[Integers, Floats, Floats]]:
+    """Independent rows of `columns` as they stand, and by their t statistics in the joint fit.
+
+    Each order comes with two figures for every prefix, the empty one first: its residual sum of squares,
+    and the factor by which doubt about its coefficients inflates the squared error at a new point.
+    """
+    size = len(columns) + 1
+    table = np.vstack([np.ones(len(values)), columns, values - values.mean()])
     triangle = np.triu(dgeqrf(table.T)[0][: size + 1])
     inverse = dtrtri(triangle[:size, :size])[0]
-    order = np.argsort(-((inverse @ triangle[:size, size]) ** 2) / np.vecdot(inverse, inverse), kind="stable")
-    parts = dgeqrf(triangle[:, np.append(order, size)])[0][:, -1] ** 2
-    return order, np.cumsum(parts[::-1])[::-1]
+    significance = (inverse @ triangle[:size, size])[1:] ** 2 / np.vecdot(inverse, inverse)[1:]
+    order = np.argsort(-significance, kind="stable")
+    reordered = np.triu(dgeqrf(triangle[:, np.concatenate([[0], order + 1, [size]])])[0])
+    return [(np.arange(size - 1), *_prefixes(triangle)), (order, *_prefixes(reordered))]
+
+
+def _prefixes(triangle: Floats) -> tuple[Floats, Floats]:
+    inverse = dtrtri(triangle[:-1, :-1])[0]
+    return np.cumsum(triangle[:0:-1, -1] ** 2)[::-1], 1.0 + np.cumsum(np.vecdot(inverse.T, inverse.T))
 
 
 def choice_cost(candidates: int, chosen: int | Integers) -> Floats:

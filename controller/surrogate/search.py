@@ -1,6 +1,7 @@
 """Finding the hyperparameters: a scan with Newton steps, or a global search."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -10,15 +11,21 @@ from .likelihood import Likelihood, Trial
 
 _MAX_STEPS = 40
 _LONGEST_STEP = 2.0
+# A fit that leaves this share of the variance to noise gets a second start.
+_NOISY = 1e-3
 
 
 def fast_search(likelihood: Likelihood, start: Floats | None = None) -> Trial:
     """Newton steps from `start`, or from the best of a few equal length scales."""
-    trial = None if start is None else likelihood.trial(start.clip(likelihood.low, likelihood.high))
-    return _descend(likelihood, trial or _scan(likelihood), tolerance=0.05 + 5e-4 * len(likelihood.floor))
+    tolerance = 0.05 + 5e-4 * len(likelihood.floor)
+    if start is not None and (warm := likelihood.trial(start.clip(likelihood.low, likelihood.high))):
+        return _descend(likelihood, warm, tolerance)
+    found = _descend(likelihood, _scan(likelihood), tolerance)
+    rival = _rival(likelihood, found)
+    return _best([found, rival and _descend(likelihood, rival, tolerance)]) or found
 
 
-def thorough_search(likelihood: Likelihood, seed: int) -> Trial:
+def thorough_search(likelihood: Likelihood, fast: Trial, seed: int) -> Trial:
     """Differential evolution over the whole range, from a population that holds the fast answer."""
     from scipy.optimize import differential_evolution
 
@@ -26,7 +33,6 @@ def thorough_search(likelihood: Likelihood, seed: int) -> Trial:
         trial = likelihood.trial(parameters)
         return 1e12 if trial is None else trial.cost
 
-    fast = fast_search(likelihood)
     bounds = list(zip(likelihood.low - 1e-9, likelihood.high + 1e-9, strict=True))
     found = differential_evolution(
         cost, bounds, popsize=8, maxiter=40, tol=0.0, atol=0.3, polish=False, x0=fast.parameters, rng=seed
@@ -36,16 +42,41 @@ def thorough_search(likelihood: Likelihood, seed: int) -> Trial:
 
 def _scan(likelihood: Likelihood) -> Trial:
     """The best of equal length scales, from the whole box's down to the spacing of the points."""
-    directions, count = likelihood.features.shape
-    shortest = 2.0 * math.log(count) / directions - 0.5
-    longest = min(-math.log(directions), shortest - 1.0)
-    trials = (likelihood.trial(likelihood.start(level)) for level in np.linspace(longest, shortest, 3))
-    best = min(filter(None, trials), key=lambda trial: trial.cost, default=None)
+    longest, shortest = _levels(likelihood)
+    levels = (longest, 0.5 * (longest + shortest), shortest)
+    best = _best(likelihood.trial(likelihood.start(level)) for level in levels)
     while best is None:
         # Repeated points without a nugget: raise the floor until the matrix can be factorised.
         likelihood.floor = 100.0 * likelihood.floor
         best = likelihood.trial(likelihood.start(shortest))
     return best
+
+
+def _rival(likelihood: Likelihood, found: Trial) -> Trial | None:
+    """Another start, if `found` reads the values as noise: they may only be wavy along one input."""
+    longest, shortest = _levels(likelihood)
+    scales = found.parameters[: likelihood.directions]
+    noisy = likelihood.fits_nugget and (
+        found.variance * found.diagonal[0] > _NOISY * likelihood.columns[:, -1].var()
+    )
+    if not noisy and scales.min() < shortest - 1.0:
+        return None
+    starts = [np.where(wavy, shortest + 1.5, longest - 1.0) for wavy in np.eye(len(scales), dtype=bool)]
+    if noisy:
+        starts += [scales + 1.5, np.full(len(scales), shortest + 1.0)]
+    rival = _best(likelihood.trial(likelihood.start(start, log_nugget=-11.0)) for start in starts)
+    return rival if noisy or (rival and rival.cost < found.cost) else None
+
+
+def _levels(likelihood: Likelihood) -> tuple[float, float]:
+    """Log theta for length scales as long as the box, and as short as the spacing of the points."""
+    directions, count = likelihood.features.shape
+    shortest = 2.0 * math.log(count) / directions - 0.5
+    return min(-math.log(directions), shortest - 1.0), shortest
+
+
+def _best(trials: Iterable[Trial | None]) -> Trial | None:
+    return min(filter(None, trials), key=lambda trial: trial.cost, default=None)
 
 
 def _descend(likelihood: Likelihood, trial: Trial, tolerance: float) -> Trial:
