@@ -139,6 +139,8 @@ def parse_table(text: str, names: Collection[str] = ()) -> Table:
     rows = _mark_boundaries(rows, line_numbers, separator)
     width = max(filled(row.split(BOUNDARY)) or 1 for row in rows[:_SAMPLE_ROWS])
     headings = find_headings(above, separator, width, named=header is not None)
+    # A last column may be empty, and still have a heading.
+    headings = headings or find_headings(above, separator, rows[0].count(BOUNDARY) + 1, named=False)
     _check_widths(rows, line_numbers, len(headings) if header is not None else None, separator)
     return Table(lines[:start], headings or [Heading()] * width, rows, line_numbers, separator)
 

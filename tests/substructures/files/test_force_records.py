@@ -113,3 +113,14 @@ def test_real_specimens(shared_data):
         assert np.trapezoid(record.force, record.displacement) == pytest.approx(
             entry["work_file_units"], rel=1e-5
         )
+
+
+def test_an_empty_last_column_keeps_the_others_their_headings(save):
+    path = save("time (s),displacement (mm),force (kN)\n0,0,\n0.1,1,\n0.2,3,\n")
+    with pytest.raises(InputError, match=r'which column is the force.*"time".*"displacement"'):
+        read_force_record(path)
+
+
+def test_a_column_of_velocities_is_read_too(save):
+    path = save("t (s),x (mm),Velocity (mm/s),force (kN)\n0,0,5,0\n0.1,1,15,2\n0.2,3,20,4\n")
+    assert read_force_record(path).velocity == pytest.approx([0.005, 0.015, 0.02])
