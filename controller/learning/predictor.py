@@ -40,9 +40,12 @@ class Predictor:
 
     def sample(self, points: Array, response: str, draws: int, rng: np.random.Generator) -> Array:
         """(draws, points): surfaces that the tests so far cannot tell apart."""
-        columns, base, error = self._guidance(points, response)
-        drawn = base + self.surrogates[response].sample(points, draws, rng, trend=columns)
-        return drawn + error * rng.standard_normal(drawn.shape) if error else drawn
+        columns, base, _ = self._guidance(points, response)
+        if self.trend and response in self.followed:
+            base = self.trend.guides[list(self.surrogates).index(response)].response.sample(
+                points, draws, rng
+            )
+        return base + self.surrogates[response].sample(points, draws, rng, trend=columns)
 
     @property
     def loo_errors(self) -> Array:

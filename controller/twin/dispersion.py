@@ -10,16 +10,16 @@ SMALLEST_ERROR = 1e-3
 _BLOCKS = 24
 
 
-def dispersion(residuals: Array, jacobian: Array, channels: int) -> float:
+def dispersion(residuals: Array, jacobian: Array, channels: int, starts: np.ndarray) -> float:
     """What takes the place of the noise variance in a likelihood that sums over every point.
 
     It is the residual variance times the number of points that are worth one independent one. That number
     comes from the residuals' autocorrelation or, if larger, from how far stretches of the record disagree
-    about the parameters, which is the mark of an inexact law.
+    about the parameters, which is the mark of an inexact law. `starts` are the bounds of the records.
     """
     variance = float(residuals @ residuals) / max(len(residuals) - jacobian.shape[1], 1)
     correlated = variance * correlation_length(residuals.reshape(-1, channels))
-    return max(correlated, _disagreement(residuals, jacobian)) + SMALLEST_ERROR**2
+    return max(correlated, _disagreement(residuals, jacobian, starts)) + SMALLEST_ERROR**2
 
 
 def correlation_length(residuals: Array) -> float:
@@ -31,12 +31,16 @@ def correlation_length(residuals: Array) -> float:
     return float(2 * positive.sum() / positive[0] - 1) if len(positive) else 1.0
 
 
-def _disagreement(residuals: Array, jacobian: Array) -> float:
-    """The mean ratio of the block-wise sandwich covariance to the naive one, times the variance."""
+def _disagreement(residuals: Array, jacobian: Array, starts: np.ndarray) -> float:
+    """The mean ratio of the block-wise sandwich covariance to the naive one, times the variance.
+
+    A block is the same stretch of every record, since a law's error recurs from test to test.
+    """
     values, axes = np.linalg.eigh(jacobian.T @ jacobian)
     seen = values > 1e-9 * values.max(initial=0.0)
     if not seen.any() or len(residuals) < 2 * _BLOCKS:
         return 0.0
-    starts = np.linspace(0, len(residuals), _BLOCKS, endpoint=False).astype(int)
-    scores = np.add.reduceat(jacobian * residuals[:, None], starts) @ (axes[:, seen] / np.sqrt(values[seen]))
+    blocks = np.concatenate([np.arange(size) * _BLOCKS // size for size in np.diff(starts)])
+    sums = ((blocks == np.arange(_BLOCKS)[:, None]) * residuals) @ jacobian
+    scores = sums @ (axes[:, seen] / np.sqrt(values[seen]))
     return float(scores.var(axis=0, ddof=1).mean() * _BLOCKS)

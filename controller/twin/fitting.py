@@ -32,7 +32,7 @@ class Fit:
 
     @cached_property
     def dispersion(self) -> float:
-        return dispersion(self.residuals, self.jacobian, self.evidence.channels)
+        return dispersion(self.residuals, self.jacobian, self.evidence.channels, self.evidence.starts)
 
     @property
     def covariance(self) -> Array:
