@@ -1,27 +1,29 @@
 """A test, or a campaign's status, as text."""
 
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
-from ...substructures.files import readable_unit
+from ..report import wording
+from ..report.trust import findings
+from ..report.units import PERCENT, Unit, campaign_units, percent
+from ..report.wording import Status
 from .common import printable
 
 _LATEST_TESTS = 8
+_MOST_INDICES = 4
+_WIDTH = 100
+_MARKS = {"good": "ok", "fair": "note", "poor": "WARNING"}
 
 
 def show(value: float, unit: str) -> str:
-    label, factor = readable_unit(unit, value)
-    return f"{value / factor:.4g} {label}".strip()
+    label, size = (fitting := Unit.fitting(unit, value)).label, fitting.size
+    return f"{value / size:.4g} {label}".strip()
 
 
 def show_all(values: Mapping[str, float], units: Mapping[str, str]) -> str:
     return ", ".join(f"{name} {show(value, units.get(name, ''))}" for name, value in values.items())
-
-
-def _interval(estimate: Mapping[str, float], unit: str) -> str:
-    label, factor = ("%", 0.01) if unit == "%" else readable_unit(unit, estimate["value"])
-    value, low, high = (estimate[key] / factor for key in ("value", "low", "high"))
-    return f"{value:.3g}{f' {label}' if label else ''} ({low:.3g} to {high:.3g})"
 
 
 def test_line(test: Mapping[str, Any], units: Mapping[str, str]) -> str:
@@ -30,98 +32,102 @@ def test_line(test: Mapping[str, Any], units: Mapping[str, str]) -> str:
         outcome = f"STOPPED: {test['reason']}" + (f"; at least {outcome}" if outcome else "")
     elif test.get("flags"):
         outcome += f"; LEFT OUT: {'; '.join(test['flags'])}"
-    label = "Shakedown" if test["purpose"] == "shakedown" else "Test"
-    return printable(
-        f"{label} {test['number']}: {show_all(test['parameters'], units)} -> {outcome or test['status']}"
-    )
+    point = show_all(test["parameters"], units)
+    return printable(f"{wording.name_of(test)}: {point and f'{point} -> '}{outcome or test['status']}")
 
 
-def status_text(status: Mapping[str, Any]) -> str:
-    return printable("\n".join(_status_lines(status)))
-
-
-def _status_lines(status: Mapping[str, Any]) -> Iterator[str]:
-    tests, units = status["tests"], status["units"]
+def status_text(status: Status) -> str:
+    units = campaign_units(status)
     kind = {True: "EMULATED campaign", False: "Physical campaign", None: "New campaign"}[status["emulated"]]
-    stopped, flagged = (
-        sum(each["status"] == "stopped" for each in tests),
-        sum(bool(each["flags"]) for each in tests),
-    )
-    counts = {
-        "stopped": stopped,
-        "of poor quality": flagged,
-        "withdrawn or skipped": len(status["withdrawn"]),
-        "pending": len(status["pending"]),
-    }
-    yield status["name"]
-    yield ", ".join(
-        [
-            f"{kind}: {len(tests)} of {status['planned']} tests",
-            *(f"{count} {what}" for what, count in counts.items() if count),
-        ]
-    )
-    if status["ending"]:
-        yield f"The last run ended early: {status['ending']}"
-    shown = (
-        [each for each in tests if each["status"] == "stopped" or each["flags"]]
-        if status["estimates"]
-        else tests
-    )
-    yield from (
-        test_line(each, units) for each in [*shown[-_LATEST_TESTS:], *status["pending"][-_LATEST_TESTS:]]
-    )
-    if tests and not status["up_to_date"]:
-        yield "The estimates do not yet include the latest tests; `hybridlab report` brings them up to date."
-    for name, estimates in status["estimates"].items():
-        yield from _response_lines(name, estimates, status)
-    if status["posterior"]:
-        yield "\nPosterior, from the observations"
-    for name, each in status["posterior"].items():
-        unit = units.get(name, "")
-        yield f"  {name}: mean {show(each['mean'], unit)}, sd {show(each['sd'], unit)} (R-hat {each['r_hat']:.3f}, ESS {each['ess']:.0f})"
-    for name, twin in status["twins"].items():
-        yield from _twin_lines(name, twin)
-    for site, offsets in status["site_offsets"].items():
-        yield f"Offset of {site} at the common point: " + ", ".join(
-            f"{name} {each:+.1%}" for name, each in offsets.items()
-        )
-    if status["estimates"]:
-        yield "\nBrackets are 90% intervals, for this one motion and independent parameters."
-    if status["untested"].get("total"):
-        untested = status["untested"]
-        yield f"Not tested: {untested['stopped']:.1%} of the probability around stopped tests, {untested['cut_tails']:.1%} in cut tails."
-    yield from (f"Warning: {warning}" for warning in status["warnings"])
+    paragraphs = [
+        [status["name"], f"{kind}: {wording.progress(status)}"],
+        _tests(status),
+        *(_response(name, status, units) for name in status["estimates"]),
+        _posterior(status, units),
+        _offsets(status),
+        _trust(status, units),
+        textwrap.wrap(wording.ASSUMPTIONS, _WIDTH) if status["estimates"] else [],
+    ]
+    return printable("\n\n".join(filter(None, map("\n".join, paragraphs))))
 
 
-def _response_lines(name: str, estimates: Mapping[str, Any], status: Mapping[str, Any]) -> Iterator[str]:
-    unit, accuracy = status["units"][name], status["accuracy"].get(name, {})
-    yield f"\n{name}, over the parameters' prior"
-    yield f"  mean {_interval(estimates['mean'], unit)}, sd {_interval(estimates['sd'], unit)}"
-    yield "  " + ", ".join(
-        f"{float(level):.0%} quantile {_interval(each, unit)}"
-        for level, each in estimates["quantiles"].items()
-    )
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """A row's last cell may run on, and does not widen its column."""
+    widths = [max(map(len, column)) for column in zip_longest(*(row[:-1] for row in rows), fillvalue="")]
+    for *cells, last in rows:
+        yield "  " + "   ".join([*map(str.ljust, cells, widths), last]).rstrip()
+
+
+def _tests(status: Status) -> Iterator[str]:
+    """Once there are estimates, only the tests that need attention."""
+    shown = [
+        test
+        for test in status["tests"]
+        if not status["estimates"] or test["status"] == "stopped" or test["flags"]
+    ]
+    if len(shown) > _LATEST_TESTS:
+        yield f"... and {len(shown) - _LATEST_TESTS} before these:"
+    for test in [*shown[-_LATEST_TESTS:], *status["pending"][-_LATEST_TESTS:]]:
+        yield test_line(test, status["units"])
+
+
+def _response(name: str, status: Status, units: Mapping[str, Unit]) -> Iterator[str]:
+    estimates, unit = status["estimates"][name], units[name]
+    columns = [_statistics(each, unit) for each in (estimates, estimates.get("given_observations")) if each]
+    rows = [["", "prior", "given the observations"]] if len(columns) > 1 else []
+    rows += [[label, *(column[label] for column in columns)] for label in columns[0]]
+    if fragility := estimates.get("fragility"):
+        intensity, levels = fragility["parameter"], fragility["levels"]
+        for at in (0, len(levels) // 2, -1):
+            chance = wording.probability({key: fragility[key][at] for key in ("value", "low", "high")})
+            label = f"exceeds it at {intensity} {units[intensity].amount(levels[at])}"
+            rows.append([label, "{} ({})".format(*chance)])
+    if len(indices := estimates.get("sobol", {})) > 1:
+        ranked = sorted(indices, key=lambda parameter: -indices[parameter]["total"]["value"])[:_MOST_INDICES]
+        shares = (f"{parameter} {PERCENT.interval(indices[parameter]['total'])}" for parameter in ranked)
+        rows.append(["total Sobol index", ", ".join(shares)])
+    if errors := wording.surrogate_errors(status, name):
+        shares = (f"{percent(error)} {how}" for how, error in errors.items())
+        rows.append(["RMS error / range", ", ".join(shares)])
+    yield name
+    yield from _aligned(rows)
+
+
+def _statistics(estimates: Mapping[str, Any], unit: Unit) -> dict[str, str]:
+    found = {label: unit.interval(estimate) for label, estimate in wording.statistics(estimates)}
     if exceedance := estimates.get("exceedance"):
-        yield f"  exceeds {show(exceedance['limit'], unit)} with probability {_interval(exceedance, '%')}"
-    if fragility := estimates["fragility"]:
-        levels = [
-            f"{show(fragility['levels'][at], status['units'][fragility['parameter']])}: "
-            + _interval({key: fragility[key][at] for key in ("value", "low", "high")}, "%")
-            for at in (0, len(fragility["levels"]) // 2, -1)
-        ]
-        yield f"  and by {fragility['parameter']}, at " + ", ".join(levels)
-    yield "  total Sobol index: " + ", ".join(
-        f"{key} {_interval(each['total'], '%')}" for key, each in estimates["sobol"].items()
-    )
-    errors = {
-        "estimated": accuracy.get("error"),
-        "leave-one-out": accuracy.get("leave_one_out"),
-        "on validation tests": status["validation"].get(name, {}).get("error"),
-    }
-    yield "  surrogate's RMS error, of the range: " + ", ".join(
-        f"{each:.1%} {how}" for how, each in errors.items() if each is not None
-    )
+        found[f"exceeds {unit.stated(exceedance['limit'])}"] = "{} ({})".format(
+            *wording.probability(exceedance)
+        )
+    return found
 
 
-def _twin_lines(name: str, twin: Mapping[str, Any]) -> Iterator[str]:
-    yield f"\nTwin of {name}: " + " + ".join(law["name"] for law in twin.get("laws", []))
+def _posterior(status: Status, units: Mapping[str, Unit]) -> Iterator[str]:
+    rows = [
+        [name, unit.amount(each["mean"]), unit.amount(each["sd"]), wording.regions(each, unit)]
+        for name, each in status["posterior"].items()
+        for unit in [units.get(name, Unit())]
+    ]
+    if rows:
+        yield "Posterior, from the observations"
+        yield from _aligned([["", "mean", "sd", "90% region"], *rows])
+
+
+def _offsets(status: Status) -> Iterator[str]:
+    if offsets := status["site_offsets"]:
+        yield "Offsets of the sites at their common point"
+        yield from _aligned(
+            [
+                [site, ", ".join(f"{name} {offset:+z.1%}" for name, offset in each.items())]
+                for site, each in offsets.items()
+            ]
+        )
+
+
+def _trust(status: Status, units: Mapping[str, Unit]) -> Iterator[str]:
+    if found := findings(status, units):
+        yield "How far to trust it"
+    for finding in found:
+        mark = f"  {_MARKS[finding.grade]:<9}"
+        text = finding.text if finding.topic == "Warning" else f"{finding.topic}: {finding.text}"
+        yield textwrap.fill(text, _WIDTH, initial_indent=mark, subsequent_indent=" " * len(mark))

@@ -1,48 +1,57 @@
-"""Plotly figures as one HTML file that needs no network."""
+"""Sections as one HTML page that needs no network."""
 
+import json
 from collections.abc import Sequence
-from html import escape
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from plotly.graph_objects import Figure
-from plotly.offline import get_plotlyjs
+import jinja2
 
-_CONFIG = {"displaylogo": False, "responsive": True, "showSendToCloud": False}
-_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
-_PAGE = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<title>{title}</title>
-<style>
-body {{ font: 16px/1.5 system-ui, sans-serif; color: #1f2933; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }}
-h1 {{ font-size: 1.4rem; overflow-wrap: anywhere }}
-</style>
-<script>{plotly}</script>
-</head>
-<body>
-<h1>{title}</h1>
-<p>{summary}</p>
-{figures}
-</body>
-</html>
-"""
+from .blocks import Chart, Charts, Section
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_HERE = Path(__file__).parent
 
 
-def write_page(path: str | Path, title: str, summary: str, figures: Sequence[Figure]) -> None:
-    """`title` and `summary` are plain text. Plotly reads tags in a figure's own labels: escape users' text."""
-    page = _PAGE.format(
-        policy=_POLICY,
-        title=escape(title),
-        summary=escape(summary),
-        plotly=get_plotlyjs(),
-        figures="\n".join(map(figure_html, figures)),
+def render_page(title: str, sections: Sequence[Section], **heading: Any) -> str:
+    """`heading` may hold `kind`, `summary`, `emulated`, and the `script` of a page that updates itself."""
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(
+            title=title,
+            sections=[section for section in sections if section.blocks],
+            style=(_HERE / "page.css").read_text("utf-8"),
+            plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
+            drawing=(_HERE / "page.js").read_text("utf-8"),
+            **heading,
+        )
     )
+
+
+def render_sections(sections: Sequence[Section]) -> str:
+    """For a page that is open already."""
+    macros: Any = _templates().get_template("blocks.html").module
+    return "".join(macros.section(section) for section in sections if section.blocks)
+
+
+def write_page(path: str | Path, title: str, summary: str, figures: Sequence["Figure | Chart"]) -> None:
+    """`title` and `summary` are plain text. Plotly reads tags in a `Figure`'s labels: escape users' text."""
+    charts = [
+        each if isinstance(each, Chart) else Chart("", json.loads(each.to_json() or "")) for each in figures
+    ]
+    page = render_page(title, [Section("figures", "", [Charts(charts, 1)])], summary=summary)
     Path(path).write_text(page, encoding="utf-8")
 
 
-def figure_html(figure: Figure) -> str:
-    """One figure, for a page that already holds plotly's script."""
-    return figure.to_html(full_html=False, include_plotlyjs=False, config=_CONFIG)
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates

@@ -1,0 +1,107 @@
+"""How the surrogate's error fell, and how well it foretold each test."""
+
+import numpy as np
+
+from ..blocks import Block, Cell, Chart, Charts, Section, Table, Text
+from ..charts import (
+    BLUE,
+    GREY,
+    NINETY_PERCENT,
+    ORANGE,
+    SERIES,
+    axis,
+    chart,
+    count_axis,
+    error_bars,
+    line,
+    points,
+    rule,
+    tint,
+)
+from ..subject import Subject
+from ..units import MISSING, percent
+from ..wording import own_error, surrogate_errors
+
+_WAYS = ("estimated", "leave-one-out", "validation")
+
+
+def accuracy(subject: Subject) -> Section:
+    blocks: list[Block] = []
+    if subject.status["accuracy"]:
+        text = (
+            "The surrogate's RMS error, also as a share of each response's range. Leave-one-out predicts each test "
+            "from the others. The plots of predictions show what was predicted before each test ran, with 90% "
+            "whiskers, so they include the early, rougher surrogates."
+        )
+        foretold = (_foretold(subject, name) for name in subject.responses)
+        charts = [each for each in (convergence(subject), *foretold) if each]
+        blocks += [Text(text), _table(subject), Charts(charts)]
+    return subject.section("accuracy", "Accuracy", blocks)
+
+
+def convergence(subject: Subject) -> Chart | None:
+    # After a withdrawal the count starts again, and the later figures stand.
+    rounds = dict(sorted({each["tests"]: each["accuracy"] for each in subject.status["convergence"]}.items()))
+    rounds = {count: each for count, each in rounds.items() if count <= len(subject.status["learnt_from"])}
+    traces = []
+    for name, colour in zip(subject.responses, SERIES, strict=False):
+        errors = {count: own_error(each.get(name, {})) for count, each in rounds.items()}
+        known = {count: 100 * error for count, error in errors.items() if error}
+        if known:
+            trace = line(list(known), list(known.values()), name, colour) | {"showlegend": True}
+            traces.append(
+                trace | ({"mode": "lines+markers", "marker": {"size": 4}} if len(known) < 40 else {})
+            )
+    if not traces:
+        return None
+    target = subject.status["target_error"]
+    return chart(
+        "Convergence",
+        traces,
+        count_axis(max(rounds)),
+        axis("RMS error / range (%)", type="log", dtick="D2", minorloglabels="complete"),
+        shapes=[rule("y", 100 * target, "target ", GREY)] if target else [],
+    )
+
+
+def _table(subject: Subject) -> Table:
+    errors = {name: surrogate_errors(subject.status, name) for name in subject.status["accuracy"]}
+    ways = [way for way in _WAYS if any(way in each for each in errors.values())]
+    rows = []
+    for name, each in errors.items():
+        unit, span = subject.units[name], subject.status["accuracy"][name]["range"]
+        cells = [
+            Cell(unit.amount(each[way] * span), percent(each[way])) if way in each else MISSING
+            for way in ways
+        ]
+        rows.append([name, unit.amount(span), *cells])
+    held_out = max((each["tests"] for each in subject.status["validation"].values()), default=0)
+    headings = {
+        "estimated": "Estimated",
+        "leave-one-out": "Leave-one-out",
+        "validation": f"On {held_out} held-out",
+    }
+    return Table(["Response", "Range", *(headings[way] for way in ways)], rows)
+
+
+def _foretold(subject: Subject, name: str) -> Chart | None:
+    tests = [
+        test for test in subject.finished if test.sound and name in test.prediction and name in test.responses
+    ]
+    if not tests:
+        return None
+    ends = subject.shown(name, [extreme(test.responses[name] for test in tests) for extreme in (min, max)])
+    traces, half = [line(ends, ends, "", GREY, width=1)], len(tests) // 2
+    for label, colour, group in (
+        ("earlier half", tint(ORANGE, 0.55), tests[:half]),
+        ("later half", BLUE, tests[half:]),
+    ):
+        rows = [
+            (test.responses[name], test.prediction[name]["mean"], test.prediction[name]["sd"])
+            for test in group
+        ]
+        tested, mean, sd = subject.shown(name, np.reshape(rows, (-1, 3))).T
+        trace = points(tested, mean, label, colour, [f"Test {test.number}" for test in group])
+        traces.append(trace | {"error_y": error_bars(NINETY_PERCENT * sd, NINETY_PERCENT * sd, colour)})
+    unit = subject.units[name]
+    return chart(f"{name}: predicted, then tested", traces, unit.title("Tested"), unit.title("Predicted"))

@@ -1,0 +1,37 @@
+"""Each remote site's state, as the campaign last posted it."""
+
+import json
+import time
+from pathlib import Path
+
+from ..loop.wording import duration
+from ..remote.board import BOARD
+from ..report.blocks import Block, Cell, Section, Table, Text
+
+_STALE = 20.0
+_GRADES = {"offline": "poor", "waiting": "fair", "running": "good"}
+
+
+def sites(folder: Path) -> Section:
+    try:
+        board = json.loads((folder / BOARD).read_text("utf-8"))
+    except OSError:
+        return Section("sites", "", [])
+    now = time.time()
+    is_stale = now - board["updated"] > _STALE
+    rows = [
+        [
+            Cell(each["site"], "" if each["physical"] else "EMULATED"),
+            Cell(each["state"], grade="" if is_stale else _GRADES.get(each["state"], "")),
+            "" if is_stale else duration(max(round(now - each["since"]), 1)),
+            str(each["test"] or ""),
+            each["detail"],
+        ]
+        for each in board["sites"]
+    ]
+    blocks: list[Block] = (
+        [Text("No campaign is running. These are the last known states.")] if is_stale else []
+    )
+    return Section(
+        "sites", "Sites", [*blocks, Table(["Site", "State", "For", "Test", "Detail"], rows, words=5)]
+    )
