@@ -15,11 +15,15 @@ from ..study import Study
 from .connection import Connection
 from .demand import Demand, Forecast
 from .movement import Movement
-from .numerical import NumericalSide, SideFactory, StudySide
+from .numerical import NumericalSide, SideFactory, sides_for
 from .recording import Recording
 from .running import perform
 from .states import Stopped
 from .wording import duration
+
+_UNPREDICTED = (
+    "Nothing is predicted, as the model could not be run beforehand: only the limits guard this test"
+)
 
 
 @dataclass
@@ -30,7 +34,8 @@ class Check:
     step: float
     """In laboratory time, as are the times below."""
     critical_delay: float
-    test_duration: float
+    test_duration: float = math.nan
+    """NaN if nothing was predicted."""
     round_trips: dict[str, float] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     """Why no test can run now."""
@@ -45,12 +50,14 @@ class Check:
         return not (self.problems or self.exceeded)
 
     def __str__(self) -> str:
-        lines = [f"Predicted with {self.source}:", *(f"  {demand}" for demand in self.demands)]
+        predicted = not math.isnan(self.test_duration)
+        lines = [f"Predicted with {self.source}:" if predicted else _UNPREDICTED]
+        lines += [f"  {demand}" for demand in self.demands]
         if not math.isnan(self.critical_delay):
             lines.append(f"Critical delay of the linear structure: {duration(self.critical_delay)}")
         for name, seconds in self.round_trips.items():
             lines.append(f"Round trip to {name}: {duration(seconds)}; the step is {duration(self.step)}")
-        return "\n".join([*lines, f"The test will take {duration(self.test_duration)}"])
+        return "\n".join(lines + [f"The test will take {duration(self.test_duration)}"] * predicted)
 
 
 def check(
@@ -78,7 +85,7 @@ async def _check_alone(study: Study, rig: Rig, request: TestRequest, offline: bo
             except Stopped as failure:
                 problems.append(f"{failure} (an offline check leaves the devices out)")
                 await connection.close()
-        found = await check_test(study, connection, request)
+        found = await check_test(study, connection, request, sides_for(study, rig))
     finally:
         await connection.close()
     found.problems += problems
@@ -86,24 +93,30 @@ async def _check_alone(study: Study, rig: Rig, request: TestRequest, offline: bo
 
 
 async def check_test(
-    study: Study, connection: Connection, request: TestRequest, side_factory: SideFactory = StudySide
+    study: Study, connection: Connection, request: TestRequest, side_factory: SideFactory
 ) -> Check:
     """Asks the devices only if the connection is open."""
     rig = connection.rig
     mountings = rig.mount(study, request.parameters)
     side = side_factory(study, request)
-    prediction = await predict(rig, mountings, side, request)
+    prediction, failure = None, ""
+    if side.repeatable:
+        try:
+            prediction = await predict(rig, mountings, side, request)
+            failure = prediction.notes["reason"]
+        except Stopped as stop:
+            failure = str(stop)
     step = side.dt * rig.time_scale
     sources = dict.fromkeys(_source(mounting, request) for mounting in mountings)
-    found = Check([], " and ".join(sources) or "no specimen", step, side.critical_delay * rig.time_scale, 0.0)
-    if prediction.notes["reason"]:
-        found.problems.append(f"the emulated prediction failed: {prediction.notes['reason']}")
-    limits = [each for owner in connection.links or mountings for each in owner.limits]
-    forecast = Forecast(rig, mountings, step, prediction.goal, prediction.felt)
-    found.demands = forecast.demands(
-        limits, await _ask_devices(connection, found) if connection.links else None
-    )
-    found.test_duration = forecast.duration(limits, max(found.round_trips.values(), default=0.0))
+    found = Check([], " and ".join(sources) or "no specimen", step, side.critical_delay * rig.time_scale)
+    if failure:
+        found.problems.append(f"the emulated prediction failed: {failure}")
+    start = await _ask_devices(connection, found) if connection.links else None
+    if prediction is not None:
+        limits = [each for owner in connection.links or mountings for each in owner.limits]
+        forecast = Forecast(rig, mountings, step, prediction.goal, prediction.felt)
+        found.demands = forecast.demands(limits, start)
+        found.test_duration = forecast.duration(limits, max(found.round_trips.values(), default=0.0))
     return found
 
 

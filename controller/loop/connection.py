@@ -17,7 +17,7 @@ from ...emulators.compiling import Array
 from ..rig import Fixture, Mounting, Rig
 from . import kernels as slot
 from .guards import explain, fill_guards, for_device, start_from
-from .kernels import make_command, take_measurement
+from .kernels import make_command, take_measurement, trial_command, trial_force
 from .link import Link
 from .movement import Movement
 from .recording import Notes, Recorder
@@ -131,7 +131,8 @@ class Connection:
     async def armed(self, movement: Movement, recorder: Recorder) -> AsyncIterator[None]:
         state = after(self.state, Event.ARM)
         self._lay_out(movement, recorder)
-        self.state, self._task, self._cancelled = state, asyncio.current_task(), False
+        task = self._task = asyncio.current_task()
+        self.state, self._cancelled = state, False
         event = Event.STOP
         with _no_collection() if self.real_time and self.rig.live else contextlib.nullcontext():
             try:
@@ -139,7 +140,7 @@ class Connection:
                 yield
                 event = Event.FINISH
             except asyncio.CancelledError:
-                if not (self._cancelled and self._task and self._task.uncancel() == 0):
+                if not (self._cancelled and task and task.uncancel() == 0):
                     raise
                 raise Stopped(self.stop_request) from None
             finally:
@@ -172,7 +173,9 @@ class Connection:
             if verdict := take_measurement(
                 target, force, table, maps, compensator, self._monitor, self._extras, self._ring, missed
             ):
-                raise explain(verdict, table, self.labels)
+                if verdict != slot.LOOK_UP:
+                    raise explain(verdict, table, self.labels)
+                self._look_up_at = 0
         except BaseException as error:
             if self.state in MAY_MOVE:
                 self.state, self._look_up_at = after(self.state, Event.STOP), 0
@@ -186,21 +189,17 @@ class Connection:
         """What `exchange` would give, with nothing moved, recorded or remembered. Only emulators can tell."""
         after(self.state, Event.STEP)
         table = self._table
-        goal = target @ self.fixture.to_laboratory.T / self.rig.time_scale ** np.arange(3.0)[:, None]
-        goal[0] += table[slot.ORIGIN]
-        measured = np.empty((2, len(self.labels)))
-        for link, place in zip(self.links, self.actuator_slices, strict=True):
-            if not isinstance(link.driver, TrialDriver):
-                raise Stopped(
-                    f"{link.mounting.name}: a physical specimen remembers, and takes no trial steps"
-                )
-            with _naming(link.mounting.name):
-                await link.driver.trial(goal[:, place], measured[:, place])
-        before = [part.snapshot() for _, part in self._computed]
-        self._compute(target, force)
-        for (_, part), state in zip(self._computed, before, strict=True):
-            part.restore(state)
-        force += (measured[1] - table[slot.TARE]) @ self.fixture.from_laboratory
+        trial_command(target, table, self._maps, self._tried)
+        for specimen, trial, goal, measured in self._trials:
+            if trial is None:
+                raise Stopped(f"{specimen}: a physical specimen remembers, and takes no trial steps")
+            await trial(goal, measured)
+        if self._computed:
+            before = [part.snapshot() for _, part in self._computed]
+            self._compute(target, force)
+            for (_, part), state in zip(self._computed, before, strict=True):
+                part.restore(state)
+        trial_force(force, table, self._maps, self._tried)
 
     def request_stop(self, reason: str) -> None:
         """Safe to call from a signal handler or another thread."""
@@ -227,13 +226,16 @@ class Connection:
         self._monitor = movement.monitor and movement.monitor.table
         self._extras = np.zeros(sum(len(link.device.extras) for link in self.links))
         extras = _slices([len(link.device.extras) for link in self.links])
-        self._sends, self._receives, self._computed = [], [], []
+        self._sends, self._receives, self._computed, self._trials = [], [], [], []
+        tried = self._tried = np.zeros((5, actuators))
         for link, place, more, acts in zip(
             self.links, self.actuator_slices, extras, self.channel_slices, strict=True
         ):
             name, measured = link.mounting.name, table[slot.POSITION : slot.LOAD + 1, place]
             self._sends.append((name, link.driver.send, table[slot.COMMAND : slot.COMMAND + 3, place]))
             self._receives.append((name, link.driver.receive, measured, self._extras[more]))
+            trial = link.driver.trial if isinstance(link.driver, TrialDriver) else None
+            self._trials.append((name, trial, tried[:3, place], tried[3:, place]))
             if (part := link.mounting.numerical_part()) is not None:
                 part.force(np.zeros(link.mounting.channels), np.zeros(link.mounting.channels))
                 self._computed.append((acts, part))

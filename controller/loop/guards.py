@@ -46,7 +46,9 @@ def fill_guards(table: Array, link: Link, limits: list[Limits], dt: float) -> No
         table[slot.FRACTURE_FORCE] = setup.faults.fracture_force or 0.05 * link.limit("force")
         table[slot.STUCK_TRAVEL] = setup.faults.stuck_travel or 0.02 * link.limit("stroke")
         table[slot.FADING] = max(1 - dt / _SUDDEN, 0.8) if real_time else 0.8
-        table[slot.LEAST_STILL] = _LONGEST_LAG / dt if real_time else 1
+        # A nonlinear damper's force dips at each turning point, but unlike a broken one's it comes back.
+        table[slot.LONGEST_DIP] = table[slot.VISCOUS] * max(_SUDDEN / 2 / dt, 2)
+        table[slot.LAG_STEPS] = _LONGEST_LAG / dt if real_time else 1
 
 
 def start_from(table: Array, position: Array, load: Array) -> None:
@@ -71,6 +73,7 @@ def explain(verdict: int, table: Array, labels: list[str]) -> Stopped:
         slot.OVER_FORCE: f"the force limit of {limit(slot.FORCE, 'N')} was reached",
         slot.OVER_TRACKING: f"the tracking limit of {limit(slot.TRACKING, 'm')} was reached",
         slot.FRACTURE: f"the force fell suddenly from {limit(slot.BORNE, 'N')}: a fracture, or a failed load cell",
+        slot.REVERSED: "the force reading has suddenly reversed; check the load cell and its amplifier",
         slot.STUCK_POSITION: "the displacement reading is stuck, or the actuator is",
         slot.STUCK_LOAD: "the force reading is stuck",
     }

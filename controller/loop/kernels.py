@@ -8,7 +8,7 @@ import math
 
 from ...emulators.compiling import Array, inlined, step_kernel
 from ..control import compensate, observe, watch_energy
-from .journal_writer import PRODUCED
+from .journal_writer import ERROR, PRODUCED
 
 # Three rows each of displacement, velocity and acceleration. A goal counts from the origin; a command is absolute.
 GOAL, COMMAND = 0, 3
@@ -17,16 +17,21 @@ SENT, REACHED, FELT, ORIGIN, TARE = range(8, 13)
 STROKE, VELOCITY, FORCE, TRACKING, TRAVEL = range(13, 18)
 RATE, PER_STEP, MASS, COMPUTED = range(18, 22)
 STIFFNESS, VISCOUS, FADING, FRACTURE_FORCE, BORNE, LAST_SPEED = range(22, 28)
-STUCK_TRAVEL, LAST_POSITION, LAST_LOAD, STILL_STEPS, LEAST_STILL, STILL_FROM = range(28, 34)
-LOWEST, HIGHEST, RISE, FALL = range(34, 38)
-SLOTS = 38
+STUCK_TRAVEL, LAST_POSITION, LAST_LOAD, STILL_STEPS, LAG_STEPS, STILL_FROM = range(28, 34)
+LOWEST, HIGHEST, RISE, FALL, LOW_STEPS, LONGEST_DIP, ONE_WAY_STEPS = range(34, 41)
+SLOTS = 41
 
 TO_LABORATORY, FROM_LABORATORY = range(2)
 
 CAUSES = 16
 BAD_TARGET, TARGET_STROKE, TARGET_VELOCITY, TARGET_TRAVEL = range(1, 5)
 BAD_READING, OVER_STROKE, OVER_FORCE, OVER_TRACKING = range(5, 9)
-FRACTURE, STUCK_POSITION, STUCK_LOAD, UNSTABLE = range(9, 13)
+FRACTURE, REVERSED, STUCK_POSITION, STUCK_LOAD, UNSTABLE = range(9, 14)
+LOOK_UP = 14
+"""No fault of the step: the recorder has something to say."""
+
+# Within this many seconds of a turning point, a damper's force may change its sign at a stroke.
+_TURNING = 0.02
 
 
 @step_kernel
@@ -95,9 +100,35 @@ def take_measurement(
         )
     if compensator is not None:
         observe(compensator, table[SENT], table[REACHED], table[FELT])
-    if monitor is None:
-        return 0
-    return UNSTABLE if watch_energy(monitor, table[GOAL], table[REACHED], table[FELT]) else 0
+    if monitor is not None:  # noqa: SIM102 (numba prunes only a bare test)
+        if watch_energy(monitor, table[GOAL], table[REACHED], table[FELT]):
+            return UNSTABLE
+    return LOOK_UP if actuators and ring[0, ERROR] else 0
+
+
+@step_kernel
+def trial_command(target: Array, table: Array, maps: Array, tried: Array) -> None:
+    """`tried` has three rows for the command, and two for its measurement."""
+    for actuator in range(table.shape[1]):
+        rate = 1.0
+        for order in range(3):
+            tried[order, actuator] = 0.0 if order else table[ORIGIN, actuator]
+            for channel in range(target.shape[1]):
+                tried[order, actuator] += (
+                    maps[TO_LABORATORY, actuator, channel] * target[order, channel] * rate
+                )
+            rate *= table[RATE, actuator]
+
+
+@step_kernel
+def trial_force(force: Array, table: Array, maps: Array, tried: Array) -> None:
+    for channel in range(len(force)):
+        if not table[COMPUTED, 0]:
+            force[channel] = 0.0
+        for actuator in range(table.shape[1]):
+            force[channel] += maps[FROM_LABORATORY, actuator, channel] * (
+                tried[4, actuator] - table[TARE, actuator]
+            )
 
 
 @inlined
@@ -131,6 +162,8 @@ def _judge(table: Array, actuator: int, moved: float) -> int:
         return STUCK_POSITION
     if abs(table[REACHED, actuator] - table[GOAL, actuator]) > table[TRACKING, actuator]:
         return OVER_TRACKING
+    if _force_is_reversed(table, actuator, moved):
+        return REVERSED
     if _force_is_lost(table, actuator, moved):
         return FRACTURE
     return STUCK_LOAD if _load_is_stuck(table, actuator) else 0
@@ -139,12 +172,31 @@ def _judge(table: Array, actuator: int, moved: float) -> int:
 @inlined
 def _force_is_lost(table: Array, actuator: int, moved: float) -> bool:
     """Whether the force is under half of what the specimen should still bear after this much movement."""
-    load, speed = abs(table[LOAD, actuator]), abs(table[GOAL + 1, actuator])
-    borne = table[BORNE, actuator] * table[FADING, actuator] - 2 * table[STIFFNESS, actuator] * moved
-    if table[VISCOUS, actuator] and speed < table[LAST_SPEED, actuator]:
-        borne *= (speed / table[LAST_SPEED, actuator]) ** 2
+    load, speed = abs(table[LOAD, actuator]), table[GOAL + 1, actuator]
+    borne = table[BORNE, actuator]
+    if not table[LOW_STEPS, actuator]:
+        borne = borne * table[FADING, actuator] - 2 * table[STIFFNESS, actuator] * moved
+        if table[VISCOUS, actuator] and abs(speed) < abs(table[LAST_SPEED, actuator]):
+            borne *= (speed / table[LAST_SPEED, actuator]) ** 2
     table[BORNE, actuator], table[LAST_SPEED, actuator] = max(borne, load), speed
-    return borne > table[FRACTURE_FORCE, actuator] and load < borne / 2
+    low = borne > table[FRACTURE_FORCE, actuator] and load < borne / 2
+    table[LOW_STEPS, actuator] = table[LOW_STEPS, actuator] + 1 if low else 0
+    return table[LOW_STEPS, actuator] > table[LONGEST_DIP, actuator]
+
+
+@inlined
+def _force_is_reversed(table: Array, actuator: int, moved: float) -> bool:
+    load, before = table[LOAD, actuator], table[LAST_LOAD, actuator]
+    if table[VISCOUS, actuator]:
+        speed = table[GOAL + 1, actuator]
+        onward = speed * table[LAST_SPEED, actuator] > 0 and abs(speed) > _TURNING * abs(
+            table[GOAL + 2, actuator]
+        )
+        table[ONE_WAY_STEPS, actuator] = table[ONE_WAY_STEPS, actuator] + 1 if onward else 0
+        if table[ONE_WAY_STEPS, actuator] <= table[LAG_STEPS, actuator]:
+            return False
+    unexplained = min(abs(load), abs(before)) - table[STIFFNESS, actuator] * moved
+    return load * before < 0 and unexplained > table[FRACTURE_FORCE, actuator]
 
 
 @inlined
@@ -155,9 +207,7 @@ def _position_is_stuck(table: Array, actuator: int) -> bool:
         return False
     table[STILL_STEPS, actuator] += 1
     asked = abs(goal - table[STILL_FROM, actuator])
-    return (
-        table[STILL_STEPS, actuator] > table[LEAST_STILL, actuator] and asked > table[STUCK_TRAVEL, actuator]
-    )
+    return table[STILL_STEPS, actuator] > table[LAG_STEPS, actuator] and asked > table[STUCK_TRAVEL, actuator]
 
 
 @inlined

@@ -14,7 +14,7 @@ def result_of(
     """A recording without an ending is that of a test which a crash cut off."""
     notes, usable = recording.notes, recording.finite()
     reason = notes.get("reason", "the program ended in the middle of the test")
-    history, step = usable.history(), notes["dt"] * notes["time_scale"]
+    history, step = side.history(usable.history()), notes["dt"] * notes["time_scale"]
     result = TestResult(
         "stopped" if reason else "completed",
         dict(request.parameters),

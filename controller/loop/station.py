@@ -20,7 +20,7 @@ from .identification import Identification, compensates, felt_damping, new_compe
 from .journal import Journal
 from .logbook import Logbook
 from .movement import Movement
-from .numerical import NumericalSide, SideFactory, StudySide
+from .numerical import NumericalSide, SideFactory, sides_for
 from .outcome import result_of
 from .probe import Probe
 from .recording import Memory, Recording
@@ -51,7 +51,7 @@ class LocalStation:
         rig: Rig | None = None,
         folder: str | Path | None = None,
         operator: Operator | None = None,
-        side_factory: SideFactory = StudySide,
+        side_factory: SideFactory | None = None,
     ) -> None:
         self.study, self.rig = study, (rig or Rig.emulated(study)).match(study)
         self.name, self.physical = self.rig.name, self.rig.physical
@@ -61,7 +61,7 @@ class LocalStation:
         self.connection = Connection(self.rig)
         self.logbook = Logbook(folder, self.rig.live)
         self.last_check: Check | None = None
-        self._side_factory = side_factory
+        self._side_factory = side_factory or sides_for(study, self.rig)
         self._carried: dict[str, Any] = {}
         self._wear = known_wear(self.rig, {})
         self._prepared: _Prepared | None = None
@@ -169,6 +169,7 @@ class LocalStation:
             recorder.note(damping=damping.tolist())
         self._carried["wear"] = {name: asdict(each) for name, each in self._wear.items()}
         recorder.note(wear=self._carried["wear"])
+        # Noted first, so that an interlock opened during a slow start cancels the test.
         prepared.faults = [status.fault for status in await connection.statuses()]
         await side.start()
         if connection.stop_request:

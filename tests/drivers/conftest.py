@@ -25,8 +25,7 @@ async def simulate(end, monkeypatch):
 
     def make(**options):
         rigs.append(rig := SimulatedRig(end, **options))
-        for module in ("protocol", "wire.driver", "wire.link"):
-            monkeypatch.setattr(f"hybridlab.drivers.{module}.perf_counter", lambda: rig.now)
+        rig.govern(monkeypatch)
         return rig
 
     yield make

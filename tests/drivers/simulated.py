@@ -45,21 +45,20 @@ class Springs:
         return interlock_bits(self.faults.emergency_stop, self.faults.guard_open, self.faults.pressure_low)
 
 
-class SimulatedRig:
-    """Its own transport: the device ticks only while the host waits, or when a test says so."""
+class SimulatedLink:
+    """A transport whose device ticks only while the host waits, or when a test says so."""
 
     name, advice, trouble = "the simulated link", "use a faster link", ""
 
-    def __init__(self, end, channels=1, position=0.0, limits=LIMITS, extras=(), **switches):
-        self.now, self.faults = 0.0, Faults(**switches)
-        self.info = DeviceInfo("bay 2", (limits,) * channels, False, "cal-7", extras=extras)
-        self.hardware = Springs(self.faults, channels, position)
-        self.hardware.extras = [21.5] * len(extras)
-        self.device = FaultyDevice(partial(end, self.info, self.hardware), self.faults)
-        self.driver = WireDriver(self)
+    def __init__(self, device):
+        self.now, self.device = 0.0, device
         self.written, self.drop = [], lambda message: False
-        self.measured, self.extras = np.zeros((2, channels)), np.zeros(len(extras))
         self._waiting = b""
+
+    def govern(self, monkeypatch):
+        """Make the wire driver follow this clock."""
+        for module in ("protocol", "wire.driver", "wire.link"):
+            monkeypatch.setattr(f"hybridlab.drivers.{module}.perf_counter", lambda: self.now)
 
     async def open(self):
         pass
@@ -87,6 +86,19 @@ class SimulatedRig:
         """The host does nothing for a while."""
         for _ in range(round(seconds / self.device.period)):
             self.tick()
+
+
+class SimulatedRig(SimulatedLink):
+    """Springs behind a device end, with their driver."""
+
+    def __init__(self, end, channels=1, position=0.0, limits=LIMITS, extras=(), **switches):
+        self.faults = Faults(**switches)
+        self.info = DeviceInfo("bay 2", (limits,) * channels, False, "cal-7", extras=extras)
+        self.hardware = Springs(self.faults, channels, position)
+        self.hardware.extras = [21.5] * len(extras)
+        super().__init__(FaultyDevice(partial(end, self.info, self.hardware), self.faults))
+        self.driver = WireDriver(self)
+        self.measured, self.extras = np.zeros((2, channels)), np.zeros(len(extras))
 
     def inject(self, message):
         """What the device answers to a message from elsewhere."""
