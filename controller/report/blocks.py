@@ -37,6 +37,8 @@ class Card:
     grade: str = ""
     share: float | None = None
     """Drawn as a bar."""
+    facts: Sequence[tuple[str, str]] = ()
+    aside: str = ""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ SERIES = (BLUE, ORANGE, "#1b8a6b", "#8e5bb5", "#b3456e", "#3aa0c9", "#7a6a1e", I
 NINETY_PERCENT = 1.645
 """Half a 90% interval, in standard deviations."""
 DENSITY = {
-    "title": {"text": "Probability density"},
+    "title": {"text": "Relative density"},
     "showticklabels": False,
     "ticks": "",
     "showgrid": False,
@@ -45,6 +45,15 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
 
 def count_axis(most: int, title: str = "Tests") -> dict[str, Any]:
     return axis(title, **({"dtick": 1} if most < 12 else {}))
+
+
+def log_axis(title: str, low: float, high: float) -> dict[str, Any]:
+    ends = [math.log10(low), math.log10(high)]
+    marks = (1, 2, 5) if ends[1] - ends[0] < 2.8 else (1, 3) if ends[1] - ends[0] < 4 else (1,)
+    ticks = [
+        mark * 10.0**power for power in range(math.floor(ends[0]), math.ceil(ends[1]) + 1) for mark in marks
+    ]
+    return axis(title, type="log", range=ends, tickvals=ticks, ticktext=[f"{tick:g}" for tick in ticks])
 
 
 def short(label: str, most: int = _LONGEST_LABEL) -> str:

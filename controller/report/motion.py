@@ -7,12 +7,11 @@ import numpy as np
 from ...substructures.files import GRAVITY
 from ...substructures.motions import Motion, spectral_acceleration
 from .blocks import Chart
-from .charts import axis, chart, line
+from .charts import axis, chart, line, log_axis
 from .page import write_page
 from .thinning import rows_to_draw
 
 _PERIODS = np.geomspace(0.02, 10, 150)
-_TICKS = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10]
 _MOST_POINTS = 20_000
 
 
@@ -33,7 +32,7 @@ def motion_charts(motion: Motion) -> list[Chart]:
         chart(
             "Response spectrum, 5% damping",
             [spectrum],
-            axis("Period (s)", type="log", tickvals=_TICKS),
+            log_axis("Period (s)", _PERIODS[0], _PERIODS[-1]),
             axis("Pseudo-acceleration (g)", rangemode="tozero"),
         ),
     ]

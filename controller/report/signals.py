@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .blocks import Chart
-from .charts import BLUE, GREY, ORANGE, Trace, axis, band, chart, line
+from .charts import BLUE, ORANGE, Trace, axis, band, chart, line
 from .thinning import rows_to_draw
 from .units import Unit
 
 Array = NDArray[np.float64]
+
+_PALE_GREY, _PALE_ORANGE = "#b9c2cb", "#f3bf86"
+_STRONGEST_SECONDS = 6.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Channel:
         length = _unit("m", self.displacement, self.target)
         traces = [line(self.time, self.displacement / length.size, self._source, BLUE, width=1.2)]
         if not np.allclose(self.target, self.displacement, rtol=0, atol=1e-9):
-            traces.insert(0, line(self.time, self.target / length.size, "target", GREY, width=2.6))
+            traces.insert(0, line(self.time, self.target / length.size, "target", _PALE_GREY, width=3.5))
         return chart(
             f"{self.name}: history", traces, axis("Time (s)", **time_axis), length.title("Displacement")
         )
@@ -55,13 +58,18 @@ class Channel:
         (traces, title), size = self._forces(self.time), _unit("N", self.force).size
         if self.twin_low is not None and self.twin_high is not None:
             traces.insert(0, band(self.time, self.twin_low / size, self.twin_high / size, ORANGE))
-        return chart(f"{self.name}: force", traces, "Time (s)", title)
+        first = max(self.time[np.abs(self.force).argmax()] - _STRONGEST_SECONDS / 2, 0.0)
+        window = axis("Time (s)", range=[first, min(first + _STRONGEST_SECONDS, self.time[-1])])
+        return chart(f"{self.name}: force around its peak", traces, window, title)
 
     def _forces(self, across: Array) -> tuple[list[Trace], str]:
         unit = _unit("N", self.force)
-        traces = [line(across, self.force / unit.size, self._source, BLUE, width=1.2)]
-        if self.twin is not None:
-            traces.append(line(across, self.twin / unit.size, "twin", ORANGE, width=1, dash="3px,2px"))
+        if self.twin is None:
+            return [line(across, self.force / unit.size, self._source, BLUE, width=1.2)], unit.title("Force")
+        traces = [
+            line(across, self.twin / unit.size, "twin", _PALE_ORANGE, width=3),
+            line(across, self.force / unit.size, self._source, BLUE, width=0.9),
+        ]
         return traces, unit.title("Force")
 
 

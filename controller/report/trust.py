@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .units import Unit, counted, percent
-from .wording import Status, flagged_tests, listed, own_error, stopped_tests, surrogate_errors
+from .wording import Status, flagged_tests, listed, stopped_tests, surrogate_errors
 
 Grade = Literal["good", "fair", "poor"]
 
@@ -25,7 +25,8 @@ class Finding:
 
 
 def findings(status: Status, units: Mapping[str, Unit]) -> list[Finding]:
-    return [
+    """The worst come first."""
+    found = [
         *_completeness(status),
         *_surrogate(status, units),
         *_coverage(status),
@@ -35,12 +36,14 @@ def findings(status: Status, units: Mapping[str, Unit]) -> list[Finding]:
         *_sites(status),
         *(Finding("poor", "Warning", warning) for warning in status["warnings"]),
     ]
+    return sorted(found, key=lambda finding: ("poor", "fair", "good").index(finding.grade))
 
 
 def _error_to_go_by(status: Status, response: str) -> float | None:
     """Validation tests are few, so they may raise the estimate but do not lower it."""
-    own = own_error(status["accuracy"][response])
-    return None if own is None else max(own, surrogate_errors(status, response).get("validation", 0.0))
+    errors = surrogate_errors(status, response)
+    own = errors.get("estimated", errors.get("leave-one-out"))
+    return None if own is None else max(own, errors.get("validation", 0.0))
 
 
 def _graded(value: float, ends: tuple[float, float]) -> Grade:
@@ -51,7 +54,7 @@ def _completeness(status: Status) -> Iterator[Finding]:
     if status["ending"]:
         yield Finding("poor", "Campaign", f"The last run ended early: {status['ending']}")
     if status["tests"] and not status["up_to_date"]:
-        text = "The estimates leave out the latest tests. Once nothing runs, `hybridlab report` updates them."
+        text = "The estimates leave out the latest tests. Once nothing runs, run hybridlab report."
         yield Finding("fair", "Estimates", text)
     elif status["parameter_names"] and not status["estimates"]:
         yield Finding(

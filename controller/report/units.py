@@ -30,11 +30,11 @@ class Unit:
 
     def amount(self, value: float | None) -> str:
         number = self.number(value)
-        return number if number == MISSING else self._labelled(number)
+        return number if number == MISSING else self.labelled(number)
 
     def stated(self, value: float) -> str:
         """A number that someone chose, such as a limit: in full, and without trailing zeros."""
-        return self._labelled(f"{value / self.size:.6g}")
+        return self.labelled(f"{value / self.size:.6g}")
 
     def span(self, low: float, high: float) -> str:
         return " to ".join(self._numbers(low, high))
@@ -42,7 +42,7 @@ class Unit:
     def parts(self, estimate: Estimate) -> tuple[str, str]:
         """Such as ("46.0 mm", "43.5 to 48.3")."""
         value, low, high = self._numbers(estimate["value"], estimate["low"], estimate["high"])
-        return self._labelled(value), f"{low} to {high}"
+        return self.labelled(value), f"{low} to {high}"
 
     def interval(self, estimate: Estimate) -> str:
         return "{} ({})".format(*self.parts(estimate))
@@ -50,7 +50,7 @@ class Unit:
     def title(self, name: str) -> str:
         return f"{name} ({self.label})" if self.label else name
 
-    def _labelled(self, number: str) -> str:
+    def labelled(self, number: str) -> str:
         return f"{number} {self.label}" if self.label not in ("", "%") else number + self.label
 
     def _numbers(self, *values: float | None) -> list[str]:
@@ -84,8 +84,8 @@ class _Percent(Unit):
 PERCENT = _Percent("%", 0.01)
 
 
-def percent(share: float | None) -> str:
-    return PERCENT.amount(share)
+def percent(share: float) -> str:
+    return "under 0.01%" if 0 < share < 5e-5 else PERCENT.amount(share)
 
 
 def counted(count: int, noun: str) -> str:

@@ -72,9 +72,14 @@ def regions(summary: Mapping[str, Any], unit: Unit) -> str:
     return " or ".join(unit.span(*ends) for ends in summary["region"])
 
 
-def own_error(accuracy: Mapping[str, Any]) -> float | None:
-    """The campaign's own estimate of a response's error, or leave-one-out until it has one."""
-    return accuracy.get("leave_one_out") if accuracy.get("error") is None else accuracy["error"]
+def learning_rounds(status: Status, key: str) -> dict[int, Any]:
+    """The `accuracy` or `posterior` by number of tests. After a withdrawal, the later figures stand."""
+    rounds = {each["tests"]: each[key] for each in status["convergence"]}
+    return {
+        count: rounds[count]
+        for count in sorted(rounds)
+        if rounds[count] and count <= len(status["learnt_from"])
+    }
 
 
 def surrogate_errors(status: Status, response: str) -> dict[str, float]:

@@ -9,18 +9,18 @@ from ..charts import (
     NINETY_PERCENT,
     ORANGE,
     SERIES,
-    axis,
     chart,
     count_axis,
     error_bars,
     line,
+    log_axis,
     points,
     rule,
     tint,
 )
 from ..subject import Subject
 from ..units import MISSING, percent
-from ..wording import own_error, surrogate_errors
+from ..wording import learning_rounds, surrogate_errors
 
 _WAYS = ("estimated", "leave-one-out", "validation")
 
@@ -40,27 +40,27 @@ def accuracy(subject: Subject) -> Section:
 
 
 def convergence(subject: Subject) -> Chart | None:
-    # After a withdrawal the count starts again, and the later figures stand.
-    rounds = dict(sorted({each["tests"]: each["accuracy"] for each in subject.status["convergence"]}.items()))
-    rounds = {count: each for count, each in rounds.items() if count <= len(subject.status["learnt_from"])}
-    traces = []
+    rounds = learning_rounds(subject.status, "accuracy")
+    # One measure throughout: a change from one to the other would look like a change in the error.
+    is_estimated = any(each.get("error") for figures in rounds.values() for each in figures.values())
+    measure, traces, shown = "error" if is_estimated else "leave_one_out", [], []
     for name, colour in zip(subject.responses, SERIES, strict=False):
-        errors = {count: own_error(each.get(name, {})) for count, each in rounds.items()}
-        known = {count: 100 * error for count, error in errors.items() if error}
-        if known:
+        errors = {count: each.get(name, {}).get(measure) for count, each in rounds.items()}
+        if known := {count: 100 * error for count, error in errors.items() if error}:
             trace = line(list(known), list(known.values()), name, colour) | {"showlegend": True}
             traces.append(
                 trace | ({"mode": "lines+markers", "marker": {"size": 4}} if len(known) < 40 else {})
             )
+            shown += known.values()
     if not traces:
         return None
-    target = subject.status["target_error"]
+    target = 100 * (subject.status["target_error"] or 0.0)
     return chart(
-        "Convergence",
+        f"Convergence of the {'estimated' if is_estimated else 'leave-one-out'} error",
         traces,
         count_axis(max(rounds)),
-        axis("RMS error / range (%)", type="log", dtick="D2", minorloglabels="complete"),
-        shapes=[rule("y", 100 * target, "target ", GREY)] if target else [],
+        log_axis("RMS error / range (%)", min(*shown, target or np.inf) / 2, 2 * max(*shown, target)),
+        shapes=[rule("y", target, "target ", GREY)] if target else [],
     )
 
 

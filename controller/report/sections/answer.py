@@ -48,36 +48,35 @@ def _estimated(subject: Subject, name: str) -> Card:
             return wording.probability(exceedance)
         return unit.parts(estimates["mean"])
 
-    estimates, unit, response = subject.estimates[name], subject.units[name], subject.study.responses[name]
+    estimates, unit = subject.estimates[name], subject.units[name]
     value, interval = figure(estimates)
     if exceedance := estimates.get("exceedance"):
-        title, what = f"Probability that {name} exceeds {unit.stated(exceedance['limit'])}", "%"
+        what, interval = f"chance of exceeding {unit.stated(exceedance['limit'])}", f"{interval}%"
     else:
-        title, what = f"Mean of {name}", unit.label
-    lines = [f"90% interval: {interval}{'' if what == '%' else ' '}{what}"]
+        what, interval = "on average", unit.labelled(interval)
+    usual = unit.span(*(estimates["quantiles"][level]["value"] for level in ("0.05", "0.95")))
+    facts = [("90% interval", interval)]
     if observed := estimates.get("given_observations"):
-        lines.append("Given the observations: {} ({})".format(*figure(observed)))
-    return Card(title, value, [*lines, _capital(meaning(response))])
+        facts.append(("Given observations", figure(observed)[0]))
+    facts.append(("9 cases in 10", unit.labelled(usual)))
+    return Card(name, value, [what], facts=facts, aside=meaning(subject.study.responses[name]))
 
 
 def _tested(subject: Subject, name: str) -> Card:
     """Without a surrogate, the tests speak for themselves."""
     unit, response = subject.units[name], subject.study.responses[name]
     tests = [test for test in subject.status["tests"] if name in test["responses"]]
-    lines = [_capital(meaning(response))]
     if not tests:
-        return Card(name, "no result", lines)
+        return Card(name, "no result", aside=meaning(response))
     largest = max(tests, key=lambda test: test["responses"][name])
     value, is_bound = largest["responses"][name], largest["status"] == "stopped"
-    if len(tests) > 1:
-        lines.insert(0, f"The largest of {len(tests)} tests, in test {largest['number']}")
-    if largest["flags"]:
-        lines.insert(0, "From a test of poor quality")
+    lines = [f"in test {largest['number']}, the largest of {len(tests)}"] * (len(tests) > 1)
+    lines += ["from a test of poor quality"] * bool(largest["flags"])
     if response.limit is not None and (value > response.limit or not is_bound):
-        lines.insert(
-            0, f"{'Above' if value > response.limit else 'Within'} its limit of {unit.stated(response.limit)}"
+        lines.append(
+            f"{'above' if value > response.limit else 'within'} its limit of {unit.stated(response.limit)}"
         )
-    return Card(name, f"{'at least ' * is_bound}{unit.amount(value)}", lines)
+    return Card(name, f"{'at least ' * is_bound}{unit.amount(value)}", lines, aside=meaning(response))
 
 
 def _table(subject: Subject) -> Table:
@@ -92,9 +91,5 @@ def _table(subject: Subject) -> Table:
             if exceedance := each.get("exceedance"):
                 row += [Cell(unit.stated(exceedance["limit"])), Cell(*wording.probability(exceedance))]
             rows.append(row + [Cell("")] * (2 * (any_limit and not exceedance)))
-    headings = [_capital(label) for label, _ in wording.statistics(next(iter(everything.values())))]
+    headings = [label.capitalize() for label, _ in wording.statistics(next(iter(everything.values())))]
     return Table(["Response", *headings, *["Limit", "Exceeds it"] * any_limit], rows)
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..blocks import Block, Chart, Charts, Section, Text
-from ..charts import BLUE, DENSITY, INK, ORANGE, Trace, axis, band, chart, line, points, rule, steps
+from ..charts import BLUE, DENSITY, INK, ORANGE, Trace, axis, band, chart, line, log_axis, points, rule, steps
 from ..subject import Subject
 
 _LEAST_PERCENT = 0.1
@@ -32,7 +32,7 @@ def _bases(subject: Subject, name: str) -> Iterator[tuple[Mapping[str, Any], str
     estimates = subject.estimates[name]
     yield estimates, "prior", BLUE
     if observed := estimates.get("given_observations"):
-        yield observed, "given the observations", ORANGE
+        yield observed, "given observations", ORANGE
 
 
 def limit_marks(subject: Subject, name: str, across: str) -> list[dict[str, Any]]:
@@ -44,8 +44,9 @@ def _histogram(subject: Subject, name: str) -> Chart:
     traces = []
     for estimates, basis, colour in _bases(subject, name):
         edges = subject.shown(name, estimates["histogram"]["edges"])
-        density = np.array(estimates["histogram"]["shares"]) / np.maximum(np.diff(edges), 1e-300)
-        traces.append(steps(edges, density, basis, colour))
+        shares = np.array(estimates["histogram"]["shares"])
+        # Each to its own peak, or a narrow posterior would flatten the prior.
+        traces.append(steps(edges, shares / max(shares.max(), 1e-300), basis, colour))
     sound = [test for test in subject.finished if test.sound and name in test.responses]
     tested = subject.shown(name, [test.responses[name] for test in sound])
     traces.append(
@@ -63,12 +64,11 @@ def _exceedance(subject: Subject, name: str) -> Chart:
         traces += _curve(
             subject.shown(name, curve["levels"]), curve, basis, colour, least=_LEAST_PERCENT / 10
         )
-    ticks = {"tickvals": [0.1, 0.3, 1, 3, 10, 30, 100], "range": [np.log10(_LEAST_PERCENT), 2.05]}
     return chart(
         f"{name}: exceedance curve",
         traces,
         subject.title(name),
-        axis("Probability of exceeding (%)", type="log", **ticks),
+        log_axis("Probability of exceeding (%)", _LEAST_PERCENT, 115),
         shapes=limit_marks(subject, name, "x"),
     )
 

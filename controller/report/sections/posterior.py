@@ -7,7 +7,7 @@ from ..blocks import Block, Cell, Chart, Charts, Heading, Section, Table, Text
 from ..charts import BLUE, DENSITY, ORANGE, axis, band, chart, count_axis, line, points, steps, tint
 from ..subject import Subject
 from ..units import Unit
-from ..wording import listed, regions
+from ..wording import learning_rounds, listed, regions
 
 _MOST_PARAMETERS = 12
 _MOST_SAMPLES = 1500
@@ -49,8 +49,8 @@ def summary_table(subject: Subject) -> Table:
 
 
 def tightening(subject: Subject, most: int) -> list[Chart]:
-    rounds = {each["tests"]: each["posterior"] for each in subject.status["convergence"] if each["posterior"]}
-    counts = sorted(count for count in rounds if count <= len(subject.status["learnt_from"]))
+    rounds = learning_rounds(subject.status, "posterior")
+    counts = list(rounds)
     charts = []
     for column in sorted(_most_narrowed(subject)[:most]) if len(counts) > 1 else ():
         name = subject.parameters[column]

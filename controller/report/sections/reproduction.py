@@ -36,7 +36,7 @@ def reproduction(subject: Subject) -> Section:
         ),
         Text(
             "The same study, rig, seed and order of results give the same campaign. The campaign's folder holds "
-            "the whole study and every history, and `hybridlab export` writes them as CSV and MATLAB files.",
+            "the whole study and every history, and hybridlab export writes them as CSV and MATLAB files.",
             quiet=True,
         ),
         Code(json.dumps(_abridged(stored), indent=1, ensure_ascii=False), folded_as="The study, in SI units"),
@@ -88,7 +88,7 @@ def _campaign(subject: Subject) -> Iterator[list[str]]:
     if subject.parameters:
         plan = [f"{settings.starters} Latin-hypercube tests, then {settings.sampler.upper()}"]
         plan += [f"{settings.validation} held out for validation"] * bool(settings.validation)
-        plan += [f"target error {percent(settings.target_error)}"] * bool(settings.target_error)
+        plan += [f"target error {percent(settings.target_error)}"] if settings.target_error else []
         yield ["Plan", "; ".join([*plan, f"surrogate {settings.surrogate}", f"seed {status['seed']}"])]
     if times := [
         event.time for event in subject.folder.events if event.kind in ("started", "completed", "stopped")

@@ -40,7 +40,7 @@ def surface(subject: Subject, live: bool = False) -> Section:
         return subject.section("surface", "", [])
     names = subject.responses[: 3 if live else None] if subject.knowledge.predictor else subject.responses[:1]
     draw = plane.curve if len(subject.parameters) == 1 else plane.contours
-    charts = Charts([draw(name) for name in names], columns=0 if live else 2)
+    charts = Charts([draw(name) for name in names])
     return subject.section("surface", "Response surface", [Text(" ".join(plane.explanation())), charts])
 
 
@@ -103,7 +103,7 @@ class _Plane:
         traces += self._cells((first, second), through, x, y)
         traces += self._markers(name, across, up)
         caption = subject.title(name) if self._predictor else "Tests"
-        return chart(caption, traces, *(self._axis(*each) for each in ((across, x), (up, y))), height=340)
+        return chart(caption, traces, *(self._axis(*each) for each in ((across, x), (up, y))))
 
     def _axis(self, parameter: str, grid: Array) -> dict[str, Any]:
         """A test of the user's own choice may lie outside the range."""

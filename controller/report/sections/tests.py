@@ -31,7 +31,7 @@ def tests(subject: Subject) -> Section:
     if album:
         blocks += [Heading("Histories"), album]
         if len(album.leaves) < (stored := sum(test.history_path.exists() for test in subject.finished)):
-            text = f"The report holds {len(album.leaves)} of the {stored} histories; `hybridlab export` writes all."
+            text = f"The report holds {len(album.leaves)} of the {stored} histories; hybridlab export writes all."
             blocks.append(Text(text, quiet=True))
     return subject.section("tests", "Tests", blocks)
 
