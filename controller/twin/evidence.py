@@ -10,6 +10,7 @@ from ...emulators.laws import ImpossibleLaw, Law, LawSet
 
 # Reversals smaller than this share of the stroke are noise, or leave no trace in the force.
 _SMALLEST_REVERSAL = 0.002
+_VECTOR = 8
 
 
 class Record(NamedTuple):
@@ -59,16 +60,18 @@ class Evidence:
 
     def forces(self, laws: Sequence[Law], lanes: int = 1) -> Array:
         """The laws' counterpart of `measured`, as (values, lanes). Lanes that are no law give NaN."""
+        # Lanes beyond a whole number of vectors would be run one by one, so the last vector is filled up.
+        spare = -lanes % _VECTOR if lanes % _VECTOR > 1 else 0
+        filled = [law.lanes(np.arange(lanes + spare) % lanes) for law in laws] if spare else laws
         try:
-            specimen = LawSet(laws, self.channels, lanes)
+            specimen = LawSet(filled, self.channels, lanes + spare)
         except ImpossibleLaw as error:
             forces = np.full((len(self.measured), lanes), np.nan)
-            if (possible := np.flatnonzero(np.broadcast_to(error.possible, lanes))).size:
+            if (possible := np.flatnonzero(np.broadcast_to(error.possible, lanes + spare)[:lanes])).size:
                 forces[:, possible] = self.forces([law.lanes(possible) for law in laws], len(possible))
             return forces
         forces = specimen.follow(*self.whole[:2], fresh_at=self.starts[:-1] // self.channels)
-        forces *= 1 / self.peak[:, None]
-        return forces.reshape(-1, lanes)
+        return (forces[:, :, :lanes] / self.peak[:, None]).reshape(-1, lanes)
 
     def squares(self, laws: Sequence[Law], lanes: int = 1) -> Array:
         """Each lane's sum of squared residuals; infinite where it is no law."""

@@ -38,7 +38,7 @@ class Scales(NamedTuple):
         return _decades(self.force / self.stroke, 1e-3, 300)
 
 
-def _between(low: float, high: float) -> Table:
+def between(low: float, high: float) -> Table:
     return {"distribution": "uniform", "low": low, "high": high}
 
 
@@ -47,16 +47,20 @@ def _decades(scale: float, low: float, high: float) -> Table:
 
 
 def _spring(scales: Scales) -> Table:
-    return {"law": "elastic", "k": _between(0.0, 3 * scales.force / scales.stroke)}
+    return {"law": "elastic", "k": between(0.0, 3 * scales.force / scales.stroke)}
 
 
 def _damper(scales: Scales) -> Table:
     c = _decades(scales.force, 1e-3 * min(1 / scales.speed, 1), 3 * max(scales.speed**-2, 1))
-    return {"law": "damper", "c": c, "exponent": _between(0.2, 2.0)}
+    return {"law": "damper", "c": c, "exponent": between(0.2, 2.0)}
 
 
 def _slider(scales: Scales) -> Table:
     return {"law": "bilinear", "k": scales.stiffness, "yield_displacement": _decades(scales.stroke, 0.003, 1)}
+
+
+def _loose_slider(scales: Scales) -> Table:
+    return _slider(scales) | {"gap": _decades(scales.stroke, 0.003, 1), "asymmetry": between(-0.6, 0.6)}
 
 
 def _flag(scales: Scales) -> Table:
@@ -65,7 +69,7 @@ def _flag(scales: Scales) -> Table:
         "k1": scales.stiffness,
         "k2": 0.0,
         "preload": _decades(scales.force, 0.005, 1.5),
-        "unloading": _between(0.0, 1.0),
+        "unloading": between(0.0, 1.0),
     }
 
 
@@ -76,9 +80,9 @@ def _slack_flag(scales: Scales) -> Table:
 def _peak_oriented(scales: Scales) -> Table:
     return _slider(scales) | {
         "law": "peak-oriented",
-        "unloading": _between(0.0, 0.9),
-        "pinching": _between(0.0, 1.0),
-        "pinching_level": _between(0.05, 0.95),
+        "unloading": between(0.0, 0.9),
+        "pinching": between(0.0, 1.0),
+        "pinching_level": between(0.05, 0.95),
     }
 
 
@@ -90,25 +94,25 @@ def _bouc_wen(scales: Scales) -> Table:
     return {
         "law": "bouc-wen",
         "k": scales.stiffness,
-        "yield_displacement": _decades(scales.stroke, 0.02, 2),
-        "n": _between(0.7, 4.0),
-        "shape": _between(0.05, 1.5),
+        "yield_displacement": _decades(scales.stroke, 0.04, 2),
+        "n": between(0.7, 4.0),
+        "shape": between(0.05, 1.5),
     }
 
 
 def _degrading_bouc_wen(scales: Scales) -> Table:
     return _bouc_wen(scales) | {
-        "delta_nu": _decades(1 / scales.energy, 0.003, 10),
+        "delta_nu": _decades(1 / scales.energy, 0.003, 3),
         "delta_eta": _decades(1 / scales.energy, 0.003, 30),
     }
 
 
 def _pinching_bouc_wen(scales: Scales) -> Table:
     return _degrading_bouc_wen(scales) | {
-        "pinching": _between(0.0, 0.98),
+        "pinching": between(0.0, 0.98),
         "pinching_rate": _decades(1 / scales.energy, 0.3, 300),
-        "pinching_level": _between(0.0, 0.5),
-        "pinching_width": _decades(scales.stroke, 0.01, 0.5),
+        "pinching_level": between(0.0, 0.5),
+        "pinching_width": _decades(scales.stroke, 0.02, 0.5),
     }
 
 
@@ -116,6 +120,7 @@ FAMILIES: dict[str, Callable[[Scales], Table]] = {
     "spring": _spring,
     "damper": _damper,
     "slider": _slider,
+    "loose slider": _loose_slider,
     "flag": _flag,
     "slack flag": _slack_flag,
     "peak-oriented": _peak_oriented,

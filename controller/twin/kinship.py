@@ -7,7 +7,7 @@ from typing import Any
 from ...emulators.laws import Law
 from ..study.laws import LawSpec
 
-_FEATURES = ("delta_a", "delta_nu", "delta_eta", "pinching", "pinching_widening", "gap")
+_FEATURES = ("delta_a", "delta_nu", "delta_eta", "pinching", "pinching_widening", "gap", "asymmetry")
 _AS_GOOD_AS_EXACT = 0.002
 
 

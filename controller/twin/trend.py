@@ -10,14 +10,15 @@ import numpy as np
 from ...emulators.compiling import Array
 from ..sampling import sobol_design
 from ..study import Study
-from ..surrogate import Kriging
+from ..surrogate import Kriging, MultiElementPCK
 from ..surrogate.arrays import nested, unnested
 from .emulating import DIRECTIONS, TwinStructure
 
 _SENSITIVITY_POINTS = 96
+_ELEMENT_POINTS = 640
 _FEWEST_POINTS, _MOST_POINTS = 128, 2048
-# The design shrinks so that emulating it takes about this many steps of a small structure.
-_STEPS_TO_SPEND = 2e7
+# The design shrinks so that emulating and fitting it take as long as this many steps of a small structure.
+_STEPS_TO_SPEND = 3e7
 
 
 class UnusableTwin(Exception):
@@ -100,7 +101,7 @@ def emulated_trend(
     slopes = structure.sensitivities(few, values[:_SENSITIVITY_POINTS])
     guides = []
     for response, changes in zip(values.T, slopes.T, strict=True):
-        copy = Kriging().fit(points, response)
+        copy = MultiElementPCK(max_points=_ELEMENT_POINTS, goal=1.0, polynomial="never").fit(points, response)
         sensitivities = Kriging("matern32").fit(few, changes) if changes.size else None
         guides.append(Guide(copy, sensitivities, _copying_error(copy)))
     return Trend(source, guides)
@@ -108,15 +109,17 @@ def emulated_trend(
 
 def _design_size(study: Study, tests: int) -> int:
     """As many points as time allows, and always well over the number of tests, or the copy would limit accuracy."""
-    effort = study.steps * (1 + study.structure.nodes / 20) + 5000 * len(study.responses)
-    affordable = min(int(_STEPS_TO_SPEND / effort), 512 if len(study.parameters) <= 3 else 768)
+    effort = study.steps * (1 + study.structure.nodes / 20) + 8000 * len(study.responses)
+    affordable = min(int(_STEPS_TO_SPEND / effort), _FEWEST_POINTS * 2 ** len(study.parameters))
     return min(max(affordable, _FEWEST_POINTS, 2 ** (3 * tests).bit_length()), _MOST_POINTS)
 
 
 def _design(study: Study, size: int) -> Array:
     """Halfway between the parameters' distributions and an even spread, since tests go to the tails too."""
     points = sobol_design(study.inputs, size, 0)
-    return (points + study.inputs.from_unit(study.inputs.levels(points))) / 2
+    unit = (study.inputs.to_unit(points) + study.inputs.levels(points)) / 2
+    # Pushing the outermost points onto the faces spares the copy from extrapolating.
+    return study.inputs.from_unit((0.5 + 1.06 * (unit - 0.5)).clip(0.0, 1.0))
 
 
 def _copying_error(copy: Kriging) -> float:

@@ -20,7 +20,7 @@ from .model import Model
 from .posterior import sample, summary
 from .records import Test, specimen_records
 from .selection import Part, Selector
-from .surprise import surprises
+from .surprise import Forecast
 
 State = dict[str, Any]
 
@@ -64,8 +64,8 @@ def _updated(
 ) -> State:
     evidence, warm = Evidence(list(records.values())), before.get("warm_start", {})
     seen = {*warm.get("seen", ()), *records}
-    alarms = surprises([Law(**law) for law in before["laws"]], records, warm["seen"]) if before else {}
-    if not before or alarms or len(seen) >= 2 * warm["examined"] or _outgrown(evidence, warm):
+    forecast = Forecast([Law(**law) for law in before.get("laws", ())], records, warm.get("seen", ()))
+    if not before or forecast.missed or len(seen) >= 2 * warm["examined"] or _outgrown(evidence, warm):
         fit, parts = _examined(specimen, evidence, warm, rng)
         warm = warm | {"examined": len(seen), "stroke": _stroke(evidence).tolist(), "parts": parts}
     else:
@@ -74,6 +74,7 @@ def _updated(
     chain = _sampled(fit, specimen.twin != "auto", offsets, rng) if len(fit.model) else None
     covariance = np.atleast_2d(np.cov(chain.pooled.T)) if chain and chain.converged else fit.covariance
     laws, error = fit.model.laws(fit.point), float(np.sqrt(np.mean(fit.residuals**2)))
+    alarms = forecast.surprises(laws)
     scatter = np.sqrt(np.mean(fit.residuals.reshape(-1, evidence.channels) ** 2, axis=0)) * evidence.peak
     return {
         "laws": [asdict(law) for law in laws],

@@ -109,10 +109,16 @@ def bilinear(
     alpha: Number = 0.0,
     yield_force: Number | None = None,
     yield_displacement: Number | None = None,
+    gap: Number = 0.0,
+    asymmetry: Number = 0.0,
 ) -> list[Row]:
+    """The slider has free play `gap` to either side, and is stronger forwards by the share `asymmetry`."""
     _positive(k=k)
     _fraction(alpha=alpha)
+    _not_negative(gap=gap)
+    _require(np.less(np.abs(asymmetry), 1), "asymmetry must lie between -1 and 1")
     slots = {slot.K: k, slot.ALPHA: alpha, slot.YIELD: _yield_point(k, yield_force, yield_displacement)}
+    slots |= {slot.GAP: gap, slot.ASYMMETRY: asymmetry}
     return [Row(slot.BILINEAR, slots, stiffness=k, stiffest=k)]
 
 

@@ -17,6 +17,7 @@ PINCH, PINCH_RATE, PINCH_LEVEL, PINCH_WIDTH, PINCH_WIDENING, PINCH_FLOOR = range
 SLOTS = 24
 C, EXPONENT = K, N
 K2, PRELOAD, UNLOADING, GAP = ALPHA, YIELD, SHAPE, N
+ASYMMETRY = SHAPE
 PAST_YIELD_FORWARD, PAST_YIELD_BACKWARD = SUBSTEP, SUBSTEPS
 
 # The midpoint rule keeps the force within 0.05% at this share of a yield displacement.
@@ -41,19 +42,20 @@ def _damper(row: Array) -> None:
 
 
 @inlined
-def _commit_hysteretic(row: Array, lane: int) -> None:
+def _commit_hysteretic(row: Array, lane: int, z: float) -> None:
     alpha, deformation = row[ALPHA, lane], row[DEFORMATION, lane]
-    hysteretic = row[YIELD, lane] * row[HYSTERETIC, lane]
-    row[FORCE, lane] = row[K, lane] * (alpha * deformation + (1 - alpha) * hysteretic)
+    row[FORCE, lane] = row[K, lane] * (alpha * deformation + (1 - alpha) * (row[YIELD, lane] * z))
     row[LAST, lane] = deformation
 
 
 @inlined
 def _bilinear(row: Array) -> None:
     for lane in range(row.shape[1]):
-        trial = row[HYSTERETIC, lane] + (row[DEFORMATION, lane] - row[LAST, lane]) / row[YIELD, lane]
-        row[HYSTERETIC, lane] = min(max(trial, -1.0), 1.0)
-        _commit_hysteretic(row, lane)
+        unit, bias = 1 / row[YIELD, lane], row[ASYMMETRY, lane]
+        trial = row[HYSTERETIC, lane] + (row[DEFORMATION, lane] - row[LAST, lane]) * unit
+        play = row[GAP, lane] * unit
+        z = row[HYSTERETIC, lane] = min(max(trial, bias - 1 - play), bias + 1 + play)
+        _commit_hysteretic(row, lane, math.copysign(max(abs(z) - play, 0.0), z))
 
 
 @inlined
@@ -91,7 +93,7 @@ def _peak_oriented(row: Array) -> None:
         strength = (1 - row[ALPHA, lane]) * row[K, lane] * row[YIELD, lane]
         row[ENERGY, lane] += 0.5 * (old + new) * strength * abs(travel)
         row[HYSTERETIC, lane] = sign * new
-        _commit_hysteretic(row, lane)
+        _commit_hysteretic(row, lane, sign * new)
 
 
 @inlined
@@ -142,7 +144,7 @@ def _bouc_wen(row: Array, degrading: bool) -> None:
             if degrading:
                 row[ENERGY, lane] = energy + work * midpoint
     for lane in range(row.shape[1]):
-        _commit_hysteretic(row, lane)
+        _commit_hysteretic(row, lane, row[HYSTERETIC, lane])
 
 
 @step_kernel

@@ -1,7 +1,6 @@
 import math
 
 import numpy as np
-import openseespy.opensees as ops
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,7 +21,7 @@ def refine(path, pieces):
     return np.interp(np.arange(1, len(path) * pieces + 1) / pieces, np.arange(len(path) + 1), [0, *path])
 
 
-def opensees_forces(material, path):
+def opensees_forces(ops, material, path):
     ops.wipe()
     ops.uniaxialMaterial(material[0], 1, *material[1:])
     ops.testUniaxialMaterial(1)
@@ -47,18 +46,20 @@ def test_a_yield_point_and_shape_give_the_same_law_as_beta_and_gamma():
     np.testing.assert_allclose(forces("bouc-wen", by_yield, PATH), forces("bouc-wen", BOUC_WEN, PATH))
 
 
-def test_degradation_matches_finely_stepped_opensees():
+def test_degradation_matches_finely_stepped_opensees(ops):
     found = forces("bouc-wen", BOUC_WEN | {"delta_a": 0.02, "delta_nu": 0.05, "delta_eta": 0.1}, PATH)
     material = ("BoucWen", 0.1, 2.8, 2.0, 1.0, 3.0, 1.0, 0.02, 0.05, 0.1)
-    np.testing.assert_allclose(found, opensees_forces(material, refine(PATH, 2000))[1999::2000], atol=1e-3)
+    np.testing.assert_allclose(
+        found, opensees_forces(ops, material, refine(PATH, 2000))[1999::2000], atol=1e-3
+    )
 
 
-def test_pinching_matches_finely_stepped_opensees():
+def test_pinching_matches_finely_stepped_opensees(ops):
     path = [0.8, -0.8, 0.1, 1.0, 0.0, -0.3, -1.0, 0.2]
     pinched = BOUC_WEN | {"pinching": 0.8, "pinching_rate": 2.0, "pinching_level": 0.1}
     pinched |= {"pinching_width": 0.1, "pinching_widening": 0.02, "pinching_floor": 0.5}
     material = ("BWBN", 0.1, 2.8, 2.0, 1.0, 3.0, 1.0, 0.1, 0.8, 2.0, 0.1, 0.02, 0.5, 1e-10, 100)
-    expected = opensees_forces(material, refine(path, 2000))[1999::2000]
+    expected = opensees_forces(ops, material, refine(path, 2000))[1999::2000]
     np.testing.assert_allclose(forces("bouc-wen", pinched, path), expected, atol=5e-3)
     assert np.abs(forces("bouc-wen", BOUC_WEN, path) - expected).max() > 0.1
 
@@ -70,9 +71,23 @@ def test_sc_vd_gives_the_check_values():
     np.testing.assert_allclose(forces("sc-vd", SC_VD, path, np.full(10, -0.1)), expected - 2e4, atol=0.5)
 
 
-def test_bilinear_matches_opensees():
+def test_bilinear_matches_opensees(ops):
     found = forces("bilinear", {"k": 2.8, "alpha": 0.1, "yield_force": 0.7}, PATH)
-    np.testing.assert_allclose(found, opensees_forces(("Steel01", 0.7, 2.8, 0.1), PATH), atol=1e-12)
+    np.testing.assert_allclose(found, opensees_forces(ops, ("Steel01", 0.7, 2.8, 0.1), PATH), atol=1e-12)
+
+
+def test_a_loose_slider_crosses_its_play_unloaded_and_is_stronger_forwards():
+    slider = {"k": 10.0, "yield_force": 2.0, "gap": 0.1, "asymmetry": 0.5}
+    path = [0.1, 0.2, 1.0, 0.8, 0.6, 0.45, -1.0]
+    assert forces("bilinear", slider, path) == pytest.approx([0, 1, 3, 1, 0, -0.5, -1], abs=1e-12)
+
+
+def test_peak_oriented_matches_opensees(ops):
+    path = refine([3.0, -2.0, 4.0, -5.0, 6.0], 200)
+    backbone = [1.0, 1.0, 1.0 + 1e-9, 50.0, 1.0 + 2e-9, 100.0]
+    material = ["Hysteretic", *backbone, *(-each for each in backbone), 1.0, 1.0, 0.0, 0.0, 0.0]
+    ours = forces("peak-oriented", {"k": 1.0, "yield_force": 1.0}, path)
+    assert ours == pytest.approx(opensees_forces(ops, material, path), abs=1e-6)
 
 
 def test_iwan_sliders_yield_in_turn():
