@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from hybridlab.controller.campaign.planning import Planner
 from hybridlab.controller.learning import Knowledge, Learner
@@ -17,6 +18,7 @@ from .suite import Problem, kept
 
 TARGET = 0.01
 MOST_TESTS = 300
+BUDGET = 30
 SEEDS = range(1, 6)
 
 
@@ -29,6 +31,19 @@ class HeldTest(TestRecord):
         return self.held
 
 
+class Stage(NamedTuple):
+    """A campaign after some tests. `claimed` is the error that its stopping rule goes by."""
+
+    tests: int
+    error: float
+    covered: float
+    claimed: float | None
+    surprised: bool
+
+
+Course = list[Stage]
+
+
 @dataclass(frozen=True)
 class Case:
     """`noise` is a share of the response's range in the response, and of the peak in the recorded force."""
@@ -37,45 +52,73 @@ class Case:
     noise: float
     folder: Path
 
-    @property
-    def key(self) -> str:
-        return f"{self.problem.key}_{self.noise:g}"
-
-    def campaign(self, study: Study, seed: int) -> Iterator[tuple[list[HeldTest], Knowledge]]:
-        """The tests so far and what they taught, after each test."""
+    def campaign(
+        self, study: Study, seed: int, stroke: float = np.inf
+    ) -> Iterator[tuple[list[HeldTest], Knowledge]]:
+        """The tests so far and what they taught, after each test. Those that pass `stroke` are stopped."""
         learner, knowledge, tests = Learner(study, seed), Knowledge(), []
-        planner, rng = Planner(learner), np.random.default_rng(seed)
-        span = np.ptp(self.problem.truth(self.folder)[1])
+        planner, span = Planner(learner), np.ptp(self.problem.truth(self.folder)[1])
         while proposal := planner.next(tests, knowledge):
             value, history = self.problem.test(proposal["parameters"])
-            value += self.noise * span * np.random.default_rng([seed, len(tests)]).standard_normal()
+            rng = np.random.default_rng([seed, len(tests), *self.problem.key.encode()])
+            measured = value + self.noise * span * rng.standard_normal()
             scatter = self.noise * np.abs(history.force).max() * rng.standard_normal(history.force.shape)
-            result = TestResult("completed", proposal["parameters"], {"stroke": value})
+            status = "completed" if value < stroke else "stopped"
+            result = TestResult(status, proposal["parameters"], {"stroke": min(measured, stroke)})
             held = replace(history, force=history.force + scatter)
             tests.append(
-                HeldTest(len(tests) + 1, Path(), **proposal, status="completed", result=result, held=held)
+                HeldTest(len(tests) + 1, Path(), **proposal, status=status, result=result, held=held)
             )
-            knowledge = learner.learn(tests, knowledge, len(tests))
+            if status == "completed":
+                knowledge = learner.learn(learner.learnable(tests), knowledge, len(tests))
             yield tests, knowledge
 
-    def published_count(self) -> int:
-        """The median over the seeds of the tests that CVV-DEP on ordinary Gaussian Kriging needs."""
-        return kept(self.folder / f"published_{self.key}", self._published_count)
-
-    def _published_count(self) -> int:
-        """The seeds go side by side, since the median is known once three of them have arrived."""
-        study, (points, truth) = self.problem.study, self.problem.truth(self.folder)
+    def published(self) -> list[Course]:
+        """CVV-DEP on ordinary Gaussian Kriging."""
+        study = self.problem.study
         specimens = {name: each.model_copy(update={"twin": False}) for name, each in study.specimens.items()}
         plain = adjusted(study.replace(specimens=specimens), surrogate="kriging", sampler="cvv-dep")
-        running = {seed: self.campaign(plain, seed) for seed in SEEDS}
-        for count in range(1, MOST_TESTS):
-            for seed, campaign in list(running.items()):
-                predictor = next(campaign)[1].predictor
-                if predictor and relative_error(predictor.mean(points, "stroke"), truth) < TARGET:
-                    del running[seed]
-            if len(running) <= len(SEEDS) // 2:
-                return count
-        return MOST_TESTS
+        return self._kept("published", plain, 0)
+
+    def default(self) -> list[Course]:
+        return self._kept("default", self.problem.study, BUDGET)
+
+    def _kept(self, name: str, study: Study, least: int) -> list[Course]:
+        path = self.folder / f"{name}_{self.problem.key}_{self.noise:g}"
+        return [[Stage(*stage) for stage in each] for each in kept(path, lambda: self._courses(study, least))]
+
+    def _courses(self, study: Study, least: int) -> list[Course]:
+        """The seeds go side by side: past `least` tests, only until the median count is known."""
+        running = [self._stages(study, seed) for seed in SEEDS]
+        courses: list[Course] = [[] for _ in SEEDS]
+        for count in range(study.campaign.starters, MOST_TESTS + 1):
+            for course, stages in zip(courses, running, strict=True):
+                if count <= least or arrival(course) == MOST_TESTS:
+                    course.append(next(stages))
+            if count >= least and median_count(courses) < MOST_TESTS:
+                break
+        return courses
+
+    def _stages(self, study: Study, seed: int) -> Iterator[Stage]:
+        points, truth = self.problem.truth(self.folder)
+        for tests, knowledge in self.campaign(study, seed):
+            if knowledge.predictor and len(tests) >= study.campaign.starters:
+                mean, sd = (each[:, 0] for each in knowledge.predictor.predict(points))
+                yield Stage(
+                    len(tests),
+                    relative_error(mean, truth),
+                    float(np.mean(np.abs(mean - truth) <= ndtri(0.95) * sd)),
+                    knowledge.accuracy["stroke"]["error"],
+                    any(twin.get("surprises") for twin in knowledge.twins.values()),
+                )
+
+
+def arrival(course: Course) -> int:
+    return next((stage.tests for stage in course if stage.error < TARGET), MOST_TESTS)
+
+
+def median_count(courses: list[Course]) -> int:
+    return int(np.median([arrival(course) for course in courses]))
 
 
 def adjusted(study: Study, **settings: Any) -> Study:
