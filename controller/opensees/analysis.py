@@ -15,6 +15,7 @@ from ..study import Study
 from .elements import POLL, Elements
 from .errors import Disconnected, ModelFailed, Silent, Unfinished
 from .listening import listening
+from .outputs import as_array
 from .responses import RETURNED
 from .script import Script
 from .steps import Order, Steps
@@ -51,6 +52,7 @@ class Analysis:
         self.target, self.force = self._steps.target, self._steps.force
         self._script: Script | None = None
         self._returned: dict[str, Array] = {}
+        self._written: dict[str, bytes] = {}
         self._to_let_down = False
 
     def starting(self) -> Iterator[None]:
@@ -90,8 +92,9 @@ class Analysis:
             self._take_responses(script)
 
     def history(self, recorded: History) -> History:
-        """With a row for each step, and with what the script returned. Iterations are kept as extras."""
+        """With a row for each step, and with iterations and what the script returned or wrote as extras."""
         extras = {RETURNED + name: values for name, values in self._returned.items()}
+        extras |= {f"file.{name}": as_array(content) for name, content in self._written.items()}
         rows = [row for row in self._steps.committed if row < recorded.steps]
         if not rows or rows[-1] == len(rows) - 1:
             return replace(recorded, extras=recorded.extras | extras)
@@ -112,7 +115,7 @@ class Analysis:
         with ExitStack() as closing:
             closing.callback(self._elements.close)
             if script:
-                script.close()
+                self._written = script.close()
             elif self._to_let_down:
                 self._to_let_down = False
                 self._elements.let_down()
@@ -156,7 +159,7 @@ class Analysis:
             else:
                 if command == wire.GET_FORCE:
                     yield from steps.find_force()
-                element.answer(steps.force)
+                element.answer(steps.answer)
 
     def _require_life(self, quiet: float) -> None:
         if self._script and self._script.has_ended():

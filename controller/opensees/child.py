@@ -48,6 +48,9 @@ def _call(script: str, test: Test) -> dict[str, list[float]]:
     if not callable(run):
         sys.exit("it has no function run(test)")
     returned = run(test) or {}
+    if opensees := sys.modules.get("openseespy.opensees"):
+        # Only this makes its recorders finish their files.
+        opensees.wipe()
     if test.ignored:
         sys.exit(f"it never used test.{test.ignored}, so it did not shake the model as the study asks")
     if not isinstance(returned, Mapping):

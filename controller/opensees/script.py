@@ -19,6 +19,7 @@ from ..study import Study
 from ..study.opensees import OpenSeesSpec
 from ..study.timeline import ground_motion
 from .errors import ModelFailed
+from .outputs import read_outputs
 
 _CHILD = Path(__file__).with_name("child.py")
 _LAST_WORDS = 1400
@@ -49,13 +50,14 @@ class Script:
         job_file, self._result, self._output, folder = (
             Path(self._scratch.name, name) for name in ("job", "result", "output", "model")
         )
+        self._folder, self._sources = folder, spec.sources
         job_file.write_text(json.dumps(job))
         for name, text in spec.sources.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
         with self._output.open("wb") as output:
             self._process = subprocess.Popen(
-                [sys.executable, "-u", "-P", "-X", "utf8", _CHILD, job_file, self._result],
+                [sys.executable, "-u", "-B", "-P", "-X", "utf8", _CHILD, job_file, self._result],
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -94,14 +96,16 @@ class Script:
         text = re.sub(r"\n\s*\n", "\n", text).strip()[-_LAST_WORDS:]
         return f". Its output ends:\n{text}" if text else ""
 
-    def close(self) -> None:
+    def close(self) -> dict[str, bytes]:
+        """Gives the files that it wrote, by name."""
         if self._process.returncode is None and sys.platform != "win32":
             # With whatever it has started.
             with suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.wait()
-        self._scratch.cleanup()
+        with self._scratch:
+            return read_outputs(self._folder, self._sources)
 
 
 def _job(study: Study, spec: OpenSeesSpec, parameters: Mapping[str, float], amplitude: float) -> dict:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..study import Study
 from .elements import Elements
@@ -40,6 +41,9 @@ class Steps:
         self._dt, self.planned, self.done = study.dt, study.steps - 1, 0
         self._owners = [name for name, each in study.specimens.items() for _ in range(each.channels)]
         self.target, self.force = np.zeros((3, study.channels)), np.zeros(study.channels)
+        self.answer = self.force
+        """The force that the model is given."""
+        self._stiffness = block_diag(*(each.stiffness_matrix for each in study.specimens.values()))
         self.committed = [0]
         """Which of the movements ended a step. The first is the state of rest."""
         self._asked, self._start = [0.0] * study.channels, np.zeros(study.channels)
@@ -59,7 +63,7 @@ class Steps:
             if moved:
                 raise self._overrun()
         elif self._trials:
-            self.target[:], self._tried = self._trial, True
+            self.target[:], self._tried, self.answer = self._trial, True, self.force
             yield Order.TRY
         elif moved:
             yield from self._follow()
@@ -77,6 +81,8 @@ class Steps:
             yield from self._follow()
         if self._begun:
             self.committed.append(self._moves - 1)
+        else:
+            self._time = self._elements.time
         self._begun = self._tried = self._updated = False
         if self.finished:
             yield Order.STOP
@@ -90,7 +96,10 @@ class Steps:
 
     def _follow(self, as_tried: bool = False) -> Iterator[Order]:
         if not (self._is_worth_iterating() if self._begun else self._begin()):
+            # Too small a movement to make. Its stated stiffness lets the iteration converge all the same.
+            self.answer = self.force + self._stiffness @ (self._trial[0] - self.target[0])
             return
+        self.answer = self.force
         if not self._moves:
             # Only now, since the first movement starts a real-time clock.
             self.target[:], self._moves, as_tried = 0.0, 1, False

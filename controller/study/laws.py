@@ -39,7 +39,7 @@ PerEnergy = Annotated[Any, _in("1/J")]
 
 class LawSpec(Section):
     law: str
-    """`"bouc-wen"`, `"sc-vd"`, `"bilinear"`, `"iwan"`, `"damper"`, `"elastic"`, or your own `"module:Class"`."""
+    """`bouc-wen`, `sc-vd`, `bilinear`, `peak-oriented`, `iwan`, `damper`, `elastic`, or your own `module:Class`."""
     along: list[float] | None = None
     """For a specimen with several channels, the weight of each in this law's deformation."""
     options: dict[str, Annotated[Any, BeforeValidator(_option)]] | None = None
@@ -87,6 +87,9 @@ class LawSpec(Section):
     unloading: Number | None = None
     """The unloading branch as a share of the loading one. Default 1/3."""
     gap: Length | None = None
+    """Free play to either side, in `sc-vd` and `bilinear`."""
+    asymmetry: Number | None = None
+    """A bilinear law is stronger forwards, and weaker backwards, by this share."""
     c: Annotated[Any, _in("N*s/m")] | None = None
     """The damper's force at 1 m/s, per m/s."""
     exponent: Number | None = None

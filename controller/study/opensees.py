@@ -84,6 +84,8 @@ def require_fit_for_opensees(study: "Study", spec: OpenSeesSpec) -> None:
         )
     if study.motion.given == (spec.duration is not None):
         raise Misplaced("opensees.duration", "state it if, and only if, there is no [motion]")
+    if spec.duration and spec.duration < study.dt:
+        raise Misplaced("opensees.duration", "is shorter than one step of integration.dt")
     if study.integration != Integration(dt=study.dt):
         raise Misplaced("integration", "the OpenSees model picks its own integrator; state only dt")
     for name, response in study.responses.items():

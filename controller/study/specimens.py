@@ -65,6 +65,8 @@ class SpecimenSpec(Section):
             raise Misplaced(
                 "emulator", 'takes no distribution; write "$name" and define it under [parameters]'
             )
+        if isinstance(self.twin, list) and any(law.is_own for law in self.twin):
+            raise Misplaced("twin", 'a twin is made of built-in laws; use those, "auto" or false')
         for key, _ in references(self.twin, "twin"):
             raise Misplaced(key, "a twin takes numbers and distributions, not uncertain parameters")
         return self
