@@ -220,7 +220,9 @@ class _Fitter:
 
     def _finish(self, best: _Candidate) -> Process:
         form, trial, size = best.form, best.trial, best.likelihood.columns.shape[1] - 1
-        coefficients = self.spread * dtrsm(1.0, trial.qr[:size, :size], trial.qr[:size, size:])[:, 0]
+        coefficients = (
+            self.spread * dtrsm(1.0, trial.triangle[:size, :size], trial.triangle[:size, size:])[:, 0]
+        )
         coefficients[0] += self.centre
         return Process(
             kernel=form.kernel,

@@ -7,12 +7,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import dsyrk, dtrsm
-from scipy.linalg.lapack import dgeqrf, dorgqr
+from scipy.linalg.blas import dtrsm
 
+from .algebra import compiled, curvature, place, project, whiten
 from .arrays import Floats
 from .kernels import correlation_matrix, scale_derivatives
-from .lapack import cholesky, invert_from_cholesky
 from .regression import fit_cost
 
 # A Student prior on log theta, on the unit cube. It decides only when there are very few points, and its
@@ -22,6 +21,7 @@ _THETA_BOUNDS = (-18.0, 12.0)
 # An exponential prior on the nugget keeps a handful of points from being read as pure noise.
 _NUGGET_RATE = 10.0
 _EXACT = 1e-26
+_LONGEST_STEP = 2.0
 
 
 def jitter(count: int) -> float:
@@ -31,7 +31,7 @@ def jitter(count: int) -> float:
 
 @dataclass(eq=False, slots=True)
 class Trial:
-    """The model at one set of parameters. `qr` is LAPACK's factorisation of the whitened [trend, values]."""
+    """The model at one set of parameters. `basis` times `triangle` is the whitened [trend, values]."""
 
     parameters: Floats
     cost: float
@@ -40,13 +40,12 @@ class Trial:
     diagonal: Floats
     correlation: Floats
     factor: Floats
-    qr: Floats
-    reflectors: Floats
+    basis: Floats
+    triangle: Floats
 
     def weights(self) -> Floats:
         """The correlation matrix's inverse times the residual of the trend."""
-        residual = dorgqr(self.qr, self.reflectors)[0][:, -1:]
-        return dtrsm(self.qr[len(self.reflectors) - 1, -1], self.factor, residual, 0, 1, 1)[:, 0]
+        return dtrsm(self.triangle[-1, -1], self.factor, self.basis[:, -1:], 0, 1, 1)[:, 0]
 
 
 class Likelihood:
@@ -59,16 +58,18 @@ class Likelihood:
     def __init__(
         self, kernel: int, features: Floats, columns: Floats, nugget: float | None, noise: Floats | None
     ) -> None:
-        self.kernel, self.features, self.nugget, self.noise = kernel, features, nugget, noise
+        self.kernel, self.features, self.noise = kernel, features, noise
         self.columns = np.asfortranarray(columns)
         self.directions, count = features.shape
         self.freedom = count - columns.shape[1] + 1
         self.floor = np.full(count, max(nugget or 0.0, jitter(count)))
-        self.noise_shape = noise if noise is not None else np.ones(count) if nugget is None else None
-        bounds = [_THETA_BOUNDS] * self.directions
-        if self.noise_shape is not None:
-            bounds.append((math.log(jitter(count)), 5.0) if noise is None else (-30.0, 15.0))
-        self.low, self.high = np.array(bounds).T
+        self.fits_nugget = nugget is None and noise is None
+        self.noise_shape = np.full(count, float(self.fits_nugget)) if noise is None else noise
+        bounds = [(*_THETA_BOUNDS, _LONGEST_STEP)] * self.directions
+        if self.fits_nugget or noise is not None:
+            ends = (math.log(jitter(count)), 5.0) if noise is None else (-30.0, 15.0)
+            bounds.append((*ends, _LONGEST_STEP / 0.3))
+        self.low, self.high, self.reach = np.array(bounds).T.copy()
 
     def start(self, log_theta: float | Floats, log_nugget: float = -7.0) -> Floats:
         parameters = np.empty(len(self.low))
@@ -78,75 +79,67 @@ class Likelihood:
 
     def trial(self, parameters: Floats) -> Trial | None:
         """The model at `parameters`, or None where its matrix is not positive definite."""
-        sites = self.features * np.exp(0.5 * parameters[: self.directions, None])
-        diagonal = self.floor
-        if self.noise_shape is not None:
-            diagonal = diagonal + math.exp(parameters[-1]) * self.noise_shape
-        correlation = np.empty((len(diagonal), len(diagonal)))
+        count, size = self.columns.shape
+        sites, diagonal, correlation = np.empty_like(self.features), np.empty(count), np.empty((count, count))
+        place(parameters, self.features, self.floor, self.noise_shape, sites, diagonal)
         correlation_matrix(self.kernel, sites, diagonal, correlation)
-        factor = correlation.copy().T
-        if not cholesky(factor):
+        factor, basis, triangle = (
+            np.empty((count, count)).T,
+            np.empty((size, count)).T,
+            np.zeros((size, size)).T,
+        )
+        cost = whiten(correlation, self.columns, factor, basis, triangle)
+        if math.isnan(cost):
             return None
-        qr, reflectors, _, _ = dgeqrf(dtrsm(1.0, factor, self.columns, 0, 1))
-        *pivots, last = qr.diagonal().tolist()
-        squares = last * last + _EXACT
+        squares = triangle.item(-1) ** 2 + _EXACT
         variance = squares / self.freedom if self.noise is None else math.exp(-parameters[-1])
-        cost = np.log(factor.diagonal()).sum() + sum(math.log(abs(pivot) + 1e-300) for pivot in pivots)
-        cost += 0.5 * (self.freedom * math.log(variance) + squares / variance) + self._prior(parameters)
-        return Trial(parameters, cost, variance, sites, diagonal, correlation, factor, qr, reflectors)
+        cost += 0.5 * (self.freedom * math.log(variance) + squares / variance)
+        cost += _prior(parameters, self.directions, self.fits_nugget)
+        return Trial(parameters, cost, variance, sites, diagonal, correlation, factor, basis, triangle)
 
     def derivatives(self, trial: Trial) -> tuple[Floats, Floats]:
         """The cost's gradient, and the average information matrix, which stands in for its Hessian."""
-        size, residual = len(trial.parameters), trial.qr[self.columns.shape[1] - 1, -1]
-        basis = dorgqr(trial.qr, trial.reflectors)[0]
-        solved = dtrsm(1.0, trial.factor, basis, 0, 1, 1)
-        weights = solved[:, -1] * residual
-        inverse = trial.factor.copy("F")
-        invert_from_cholesky(inverse)
-        precision = dsyrk(-1.0, solved[:, :-1], 1.0, inverse, 0, 1, 1)
-        moved = np.zeros((size, len(weights)))
-        traces = scale_derivatives(self.kernel, trial.sites, trial.correlation, precision.T, weights, moved)
-        if self.noise_shape is not None:
+        size, count, residual = len(trial.parameters), len(self.floor), trial.triangle.item(-1)
+        precision, weights = np.empty((count, count)), np.empty(count)
+        project(trial.factor, trial.basis, residual, precision, weights)
+        moved, information = np.zeros((size, count)), np.empty((size, size))
+        gradient = scale_derivatives(self.kernel, trial.sites, trial.correlation, precision, weights, moved)
+        if size > self.directions:
             added = math.exp(trial.parameters[-1]) * self.noise_shape
-            moved[-1], traces[-1] = added * weights, added @ precision.diagonal()
-        whitened = dtrsm(1.0, trial.factor, moved.T, 0, 1)
-        if self.noise is not None:
-            whitened[:, -1] -= basis[:, -1] * residual
-            traces[-1] -= self.freedom
-        overlap = basis.T @ whitened
-        gradient = 0.5 * (traces - overlap[-1] * (residual / trial.variance))
-        if self.noise is not None:
-            overlap[-1] = 0.0
-        whitened -= basis @ overlap
-        information = (whitened.T @ whitened) * (0.5 / trial.variance)
-        self._add_prior(trial.parameters, gradient, information)
+            moved[-1], gradient[-1] = added * weights, added.dot(precision.diagonal())
+        profiled = self.noise is None
+        curvature(trial.factor, trial.basis, residual, trial.variance, profiled, moved, gradient, information)
+        _add_prior(trial.parameters, self.directions, self.fits_nugget, gradient, information)
         return gradient, information
 
     def evidence_cost(self, trial: Trial) -> float:
         """Minus the log evidence. Unlike the restricted likelihood, it can be compared between trends."""
-        size = self.columns.shape[1] - 1
-        parts = trial.qr[1 : size + 1, -1] ** 2
+        parts = trial.triangle[1:, -1] ** 2
         known = None if self.noise is None else trial.variance
-        cost = fit_cost(parts[:-1].sum(), parts[-1] + _EXACT, size - 1, len(self.floor) - 1, known)
-        determinants = np.log(trial.factor.diagonal()).sum() + math.log(abs(trial.qr[0, 0]))
-        return cost + determinants + self._prior(trial.parameters)
+        cost = fit_cost(parts[:-1].sum(), parts[-1] + _EXACT, len(parts) - 1, len(self.floor) - 1, known)
+        determinants = np.log(trial.factor.diagonal()).sum() + math.log(abs(trial.triangle[0, 0]))
+        return cost + determinants + _prior(trial.parameters, self.directions, self.fits_nugget)
 
-    def _prior(self, parameters: Floats) -> float:
-        values = parameters.tolist()
-        offsets = ((value - _THETA_CENTRE) / _THETA_WIDTH for value in values[: self.directions])
-        cost = _THETA_WEIGHT * sum(math.log1p(offset**2) for offset in offsets)
-        return cost + (_NUGGET_RATE * math.exp(values[-1]) if self.fits_nugget else 0.0)
 
-    def _add_prior(self, parameters: Floats, gradient: Floats, information: Floats) -> None:
-        for k, value in enumerate(parameters[: self.directions].tolist()):
-            curvature = 2.0 * _THETA_WEIGHT / (_THETA_WIDTH**2 + (value - _THETA_CENTRE) ** 2)
-            gradient[k] += curvature * (value - _THETA_CENTRE)
-            information[k, k] += curvature
-        if self.fits_nugget:
-            cost = _NUGGET_RATE * math.exp(parameters[-1])
-            gradient[-1] += cost
-            information[-1, -1] += cost
+@compiled
+def _prior(parameters: Floats, directions: int, fits_nugget: bool) -> float:
+    cost = _NUGGET_RATE * math.exp(parameters[-1]) if fits_nugget else 0.0
+    for k in range(directions):
+        offset = (parameters[k] - _THETA_CENTRE) / _THETA_WIDTH
+        cost += _THETA_WEIGHT * math.log1p(offset * offset)
+    return cost
 
-    @property
-    def fits_nugget(self) -> bool:
-        return self.nugget is None and self.noise is None
+
+@compiled
+def _add_prior(
+    parameters: Floats, directions: int, fits_nugget: bool, gradient: Floats, information: Floats
+) -> None:
+    for k in range(directions):
+        offset = parameters[k] - _THETA_CENTRE
+        stiffness = 2.0 * _THETA_WEIGHT / (_THETA_WIDTH * _THETA_WIDTH + offset * offset)
+        gradient[k] += stiffness * offset
+        information[k, k] += stiffness
+    if fits_nugget:
+        cost = _NUGGET_RATE * math.exp(parameters[-1])
+        gradient[-1] += cost
+        information[-1, -1] += cost

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.linalg.blas import dsyrk, dtrmm, dtrsm
 from scipy.linalg.lapack import dpstrf
 
+from .algebra import cholesky, invert_factor
 from .arrays import Arrays, Floats, Integers
 from .calibration import local_roughness, small_sample_factor
 from .kernels import correlation_matrix, cross_correlation, polynomial_columns, predicted_mean
-from .lapack import cholesky, invert_triangle
 
 # Variances are computed in blocks of about this many correlations.
 _BLOCK = 250_000
@@ -117,7 +117,7 @@ class Process:
             # Another machine's round-off can fail a matrix that passed when it was fitted.
             boost = 10.0 * boost + 1e-14
         basis, triangle = np.linalg.qr(dtrsm(1.0, factor, self.regressors, 0, 1))
-        invert_triangle(factor)
+        invert_factor(factor)
         return _Factors(factor, basis, triangle)
 
     def _project(self, points: Floats) -> Floats:

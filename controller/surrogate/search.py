@@ -4,13 +4,12 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
+from .algebra import newton_step
 from .arrays import Floats
 from .likelihood import Likelihood, Trial
 
 _MAX_STEPS = 40
-_LONGEST_STEP = 2.0
 # A fit that leaves this share of the variance to noise gets a second start.
 _NOISY = 1e-3
 
@@ -30,7 +29,7 @@ def thorough_search(likelihood: Likelihood, fast: Trial, seed: int) -> Trial:
     from scipy.optimize import differential_evolution
 
     def cost(parameters: Floats) -> float:
-        trial = likelihood.trial(parameters)
+        trial = likelihood.trial(np.array(parameters))
         return 1e12 if trial is None else trial.cost
 
     bounds = list(zip(likelihood.low - 1e-9, likelihood.high + 1e-9, strict=True))
@@ -82,9 +81,8 @@ def _best(trials: Iterable[Trial | None]) -> Trial | None:
 def _descend(likelihood: Likelihood, trial: Trial, tolerance: float) -> Trial:
     """Damped Newton steps inside the bounds, until the cost falls by less than `tolerance`."""
     for _ in range(_MAX_STEPS):
-        gradient, information = likelihood.derivatives(trial)
-        step = _bounded_step(likelihood, trial.parameters, gradient, information)
-        slope = float(gradient @ step)
+        bounds, step = (likelihood.low, likelihood.high, likelihood.reach), np.empty(len(trial.parameters))
+        slope = newton_step(trial.parameters, *bounds, *likelihood.derivatives(trial), step)
         if not slope < -tolerance:
             break
         better = _line_search(likelihood, trial, step, slope)
@@ -94,17 +92,6 @@ def _descend(likelihood: Likelihood, trial: Trial, tolerance: float) -> Trial:
         if gain < tolerance:
             break
     return trial
-
-
-def _bounded_step(
-    likelihood: Likelihood, parameters: Floats, gradient: Floats, information: Floats
-) -> Floats:
-    """Damping each parameter by its own slope limits its step without holding the others back."""
-    blocked = np.where(gradient > 0.0, parameters <= likelihood.low, parameters >= likelihood.high)
-    damping = np.abs(gradient) / _LONGEST_STEP
-    damping[likelihood.directions :] *= 0.3
-    information.flat[:: len(gradient) + 1] += damping + 1e12 * blocked + 1e-9
-    return -dposv(information, gradient)[1]
 
 
 def _line_search(likelihood: Likelihood, trial: Trial, step: Floats, slope: float) -> Trial | None:
