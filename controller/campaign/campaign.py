@@ -30,7 +30,12 @@ class Campaign:
     """
 
     def __init__(
-        self, path: str | Path, study: Study | None = None, seed: int | None = None, tests: int | None = None
+        self,
+        path: str | Path,
+        study: Study | None = None,
+        seed: int | None = None,
+        tests: int | None = None,
+        scheduler: str | None = None,
     ) -> None:
         path = Path(path)
         if study is None:
@@ -44,7 +49,7 @@ class Campaign:
             self.study = (study or opening.stored_study(self.folder)).with_tests(tests)
             self._take_in_histories()
             opening.adopt(self.folder, self.study, seed)
-            self.learner = Learner(self.study, self.folder.about["seed"])
+            self.learner = Learner(self.study, self.folder.about["seed"], scheduler)
             self.planner, self.knowledge = Planner(self.learner), Knowledge.load(self.folder)
             if self.knowledge.tests != [test.number for test in self.tests_to_learn()]:
                 # If learning failed last time, it gets another try.

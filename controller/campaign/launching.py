@@ -1,23 +1,20 @@
 """What `hybridlab run` and `hybridlab test` do, for scripts and notebooks too."""
 
-import asyncio
-from collections.abc import Callable, Coroutine, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ...substructures.errors import InputError
+from ..blocking import block_on
 from ..loop.numerical import SideFactory
 from ..results import StationUnavailable, TestRequest, TestResult
+from ..simulation.sweeping import cluster_client
 from ..store import TestRecord
 from ..study import Study, load_study
 from .campaign import Campaign
 from .running import Outcome, run_on
 from .stations import Lab
-
-Result = TypeVar("Result")
 
 
 def run_campaign(
@@ -29,13 +26,20 @@ def run_campaign(
     seed: int | None = None,
     arm: bool = False,
     sites: int = 0,
+    scheduler: str | None = None,
     on_start: Callable[[Campaign], Any] | None = None,
     on_result: Callable[[TestRecord], None] | None = None,
 ) -> Outcome:
-    """Start or resume the campaign in `out`. Without a rig it is a dry run, on `sites` emulated sites if any."""
+    """Start or resume the campaign in `out`. Without a rig it is a dry run, on `sites` emulated sites if any.
+
+    The twin's batches of emulated tests run on the Dask `scheduler`, if one is given.
+    """
     lab = Lab(_loaded(study).with_tests(tests), rigs, arm=arm, sites=sites)
     if not lab.study.parameters:
         raise InputError("the study has no [parameters], so there is nothing to explore; run one `test`")
+
+    if scheduler:
+        cluster_client(scheduler).close()
 
     async def run(campaign: Campaign) -> Outcome:
         remaining = lab.study.campaign.tests - sum(
@@ -47,12 +51,12 @@ def run_campaign(
         async with lab.stations(campaign.folder.path, remaining) as stations:
             return await run_on(campaign, stations, authorise=lab.authorise, on_result=on_result)
 
-    with Campaign(out, lab.study, seed) as campaign:
+    with Campaign(out, lab.study, seed, scheduler=scheduler) as campaign:
         if lab.physical is not None:
             campaign.require_kind(lab.physical)
         if on_start:
             on_start(campaign)
-        outcome = _block_on(run(campaign))
+        outcome = block_on(run(campaign))
         campaign.conclude()
     return outcome
 
@@ -71,7 +75,7 @@ def run_test(
     point = lab.study.point(parameters)
     lab.require_possible(point)
     if out is None and not lab.live:
-        return _block_on(_unstored(lab, TestRequest(point))), None
+        return block_on(_unstored(lab, TestRequest(point))), None
 
     async def run(campaign: Campaign, test: TestRecord) -> None:
         async with lab.stations(campaign.folder.path, 1) as stations:
@@ -80,7 +84,7 @@ def run_test(
     with Campaign(out or Path("runs", f"test-{datetime.now():%Y%m%d-%H%M%S}"), lab.study) as campaign:
         test = campaign.add(point)
         try:
-            _block_on(run(campaign, test))
+            block_on(run(campaign, test))
         finally:
             # Left as proposed, it would be run by the next `run` without anyone having asked.
             if test.status == "proposed":
@@ -104,31 +108,3 @@ async def _unstored(lab: Lab, request: TestRequest) -> TestResult:
 
 def _loaded(study: Study | str | Path) -> Study:
     return study if isinstance(study, Study) else load_study(study)
-
-
-def _block_on(coroutine: Coroutine[Any, Any, Result]) -> Result:
-    if _loop_is_running():
-        return _beside_a_running_loop(coroutine)
-    # MQTT needs the selector loop, which is not the default on Windows.
-    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-        return runner.run(coroutine)
-
-
-def _loop_is_running() -> bool:
-    try:
-        return asyncio.get_running_loop().is_running()
-    except RuntimeError:
-        return False
-
-
-def _beside_a_running_loop(coroutine: Coroutine[Any, Any, Result]) -> Result:
-    """A notebook's thread has a loop already. Its interrupt must still stop the test."""
-    loop = asyncio.SelectorEventLoop()
-    task = loop.create_task(coroutine)
-    with closing(loop), ThreadPoolExecutor(1) as thread:
-        running = thread.submit(loop.run_until_complete, task)
-        try:
-            return running.result()
-        except KeyboardInterrupt:
-            loop.call_soon_threadsafe(task.cancel)
-            raise
