@@ -13,6 +13,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 import trustme
 
 from hybridlab.drivers.mqtt import Broker
@@ -22,6 +23,9 @@ SHIPPED = ROOT / "examples" / "mosquitto"
 KIND = os.environ.get("HYBRIDLAB_TEST_BROKER", "amqtt")
 MOSQUITTO = shutil.which("mosquitto", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
 USERS = ("controller", "north", "south", "bay1", "bay2")
+
+
+needs_mosquitto = pytest.mark.skipif(KIND != "mosquitto", reason="HYBRIDLAB_TEST_BROKER is not mosquitto")
 
 
 def password_of(user):
@@ -56,7 +60,7 @@ class BrokerProcess:
         self.kill()
 
     def start(self, users=None):
-        users = self.users if users is None else users
+        users = self._admitted = self.users if users is None else users
         command = self._mosquitto(users) if self.kind == "mosquitto" else self._amqtt(users)
         with (self.folder / "broker.log").open("w") as log:
             environment = os.environ | {"PYTHONPATH": str(ROOT)}
@@ -73,6 +77,12 @@ class BrokerProcess:
     def kill(self):
         self._process.kill()
         self._process.wait()
+
+    def restore(self):
+        """After a test that may have killed it, or changed its users."""
+        if self._process.poll() is not None or self._admitted != self.users:
+            self.kill()
+            self.start()
 
     def login(self, user, port=None):
         url = f"mqtt{'s' * self.tls}://127.0.0.1:{port or self.port}"
@@ -106,6 +116,43 @@ class BrokerProcess:
 
     def _amqtt(self, users):
         return [sys.executable, "-m", __name__, str(self.port), "tls" if self.tls else "plain", *users]
+
+
+@pytest.fixture(scope="session")
+def standing_broker(tmp_path_factory):
+    with BrokerProcess(tmp_path_factory.mktemp("broker")) as running:
+        yield running
+
+
+@pytest.fixture
+def broker(standing_broker):
+    standing_broker.restore()
+    return standing_broker
+
+
+@pytest.fixture
+def lax_broker(broker, tmp_path):
+    """One that retains messages and passes large ones, as the shipped configuration does not."""
+    if KIND != "mosquitto":
+        yield broker
+        return
+    with BrokerProcess(tmp_path / "lax", retain_available=None, max_packet_size=None) as running:
+        yield running
+
+
+async def publish(login, topic, *payloads, retain=False):
+    """As any other program would. Returns once the broker has taken them."""
+    import aiomqtt
+
+    options = {"username": login.username, "password": login.password(), "tls_context": login.tls()}
+    async with aiomqtt.Client(*login.address, **options) as client:
+        for payload in payloads:
+            await client.publish(topic, payload, qos=1, retain=retain)
+
+
+async def until(condition):
+    while not condition():
+        await asyncio.sleep(0.01)
 
 
 async def _serve_amqtt(port, security, *users):

@@ -1,13 +1,14 @@
 """A site's folder: the studies that it was sent, the tests that it began, and their results."""
 
 import hashlib
-import os
 import secrets
+import socket
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..results import TestResult
+from ..store.durable import replacing
 from .messages import PIECE, Order
 from .packing import pack_result, unpack_result
 
@@ -21,12 +22,13 @@ class Ledger:
         self._measured: tuple[Path, int, str] | None = None
 
     def create(self) -> str:
-        """Make the folder if need be, and return what tells it from any other."""
+        """Make the folder if need be, and return what tells it from any other, a copy of it included."""
         for part in ("studies", "tests"):
             (self.folder / part).mkdir(parents=True, exist_ok=True)
         if not (identity := self.folder / "identity").exists():
             _write(identity, secrets.token_hex(8).encode())
-        return identity.read_text()
+        place = identity.read_text(), socket.gethostname(), str(self.folder.resolve())
+        return hashlib.sha256(ascii(place).encode()).hexdigest()[:16]
 
     def study(self, digest: str) -> Path:
         return self.folder / "studies" / f"{digest}.json"
@@ -88,16 +90,5 @@ def campaign_key(order: Order) -> str:
 
 
 def _write(path: Path, content: bytes) -> None:
-    """Whole or not at all, and proof against a power cut."""
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
-    if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    with replacing(path) as draft:
+        draft.write_bytes(content)

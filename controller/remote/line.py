@@ -11,7 +11,7 @@ from typing import Any
 from ...drivers import DriverError
 from ...drivers.mqtt import Broker
 from ...drivers.mqtt.connection import MESSAGE_LIMIT, Connection
-from .messages import VERSION, Answer, Declaration, Kind, OtherVersion, Question, pack, topics, unpack
+from .messages import Answer, Declaration, Kind, Question, Unacceptable, pack, topics, unpack
 
 _SHORTEST_RETRY, _LONGEST_RETRY = 0.2, 4.0
 _BEATS_PER_LEASE = 6
@@ -124,12 +124,9 @@ class Line:
     def _hear(self, payload: bytes) -> None:
         try:
             answer, body = unpack(Answer, payload)
-        except OtherVersion as other:
-            versions = (
-                f"version {other.envelope.version} of the protocol, and this hybridlab version {VERSION}"
-            )
-            refusal = {"refusal": f"the site speaks {versions}; update the older of the two"}
-            answer, body = Answer(**other.envelope.model_dump() | refusal, ledger=self._ledger), b""
+        except Unacceptable as fault:
+            fields = fault.envelope.model_dump() | {"refusal": str(fault), "ledger": self._ledger}
+            answer, body = Answer(**fields), b""
         except ValueError:
             return
         if answer.controller != self._controller:

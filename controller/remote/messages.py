@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeVar
 from urllib.parse import quote
 from zlib import crc32
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 VERSION = 1
 PIECE = 64 * 1024
@@ -46,6 +46,8 @@ class Data(BaseModel):
 
 
 class TwinLaw(Data):
+    model_config = ConfigDict(extra="forbid")
+
     name: str
     parameters: dict[str, float | list[float]]
     along: list[float] | None = None
@@ -53,6 +55,8 @@ class TwinLaw(Data):
 
 class Order(Data):
     """One test. Nothing here can name a file or code, or touch a limit."""
+
+    model_config = ConfigDict(extra="forbid")
 
     campaign: Annotated[str, Field(min_length=1, max_length=200)]
     number: Count
@@ -63,6 +67,8 @@ class Order(Data):
     seed: Annotated[int, Field(ge=0)] = 0
     physical: bool
     """What the controller takes the site to be."""
+    sender: str = ""
+    """Filled in by the site: one run of one controller."""
 
 
 class Declaration(Data):
@@ -71,6 +77,14 @@ class Declaration(Data):
     physical: bool
     clock: Text
     specimens: dict[Text, dict[Text, Text]]
+
+    def __str__(self) -> str:
+        specimens = (
+            f"'{name}'" + (f" (serial number {serial})" if (serial := facts.get("serial_number")) else "")
+            for name, facts in self.specimens.items()
+        )
+        kind = "physical" if self.physical else "emulated"
+        return f"{kind}, in {self.clock.replace('-', ' ')}, with {', '.join(specimens) or 'no specimen'}"
 
 
 class Envelope(Data):
@@ -117,10 +131,17 @@ class Answer(Envelope):
 Message = TypeVar("Message", bound=Envelope)
 
 
-class OtherVersion(ValueError):
-    def __init__(self, envelope: Envelope) -> None:
-        super().__init__(f"version {envelope.version} of the site protocol")
+class Unacceptable(ValueError):
+    """An intact message that cannot be taken, and whose sender should hear why."""
+
+    def __init__(self, envelope: Envelope, reason: str) -> None:
+        super().__init__(reason)
         self.envelope = envelope
+
+
+def first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
 
 
 def pack(message: Envelope, body: bytes = b"") -> bytes:
@@ -133,7 +154,11 @@ def unpack(model: type[Message], payload: bytes) -> tuple[Message, bytes]:
     head, _, body = payload.partition(b"\n")
     envelope = Envelope.model_validate_json(head)
     if envelope.version != VERSION:
-        raise OtherVersion(envelope)
+        versions = f"versions {envelope.version} and {VERSION} of the site protocol"
+        raise Unacceptable(envelope, f"the two ends speak {versions}; update the older hybridlab")
     if envelope.checksum != crc32(body):
         raise ValueError("a piece is damaged")
-    return model.model_validate_json(head), body
+    try:
+        return model.model_validate_json(head), body
+    except ValidationError as error:
+        raise Unacceptable(envelope, f"a message was not understood ({first_fault(error)})") from None

@@ -2,16 +2,16 @@
 
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, model_validator
 
 from ...substructures.files.text import read_text
 from ..rig.mqtt import BrokerKeys
-from ..study.fields import Interval, Section
+from ..study.fields import Interval, Misplaced, Section
 from ..study.loading import LARGEST_FILE, load_file
 from .messages import check_name
-from .station import TIMEOUT, RemoteStation, Watch
+from .station import TIMEOUT, RemoteStation
 
 if TYPE_CHECKING:
     from ..study import Study
@@ -28,7 +28,16 @@ class SiteKeys(BrokerKeys):
 
 class SiteRig(Section):
     site: SiteKeys
-    """The only table: clock, limits and drivers are in the site's own rig file."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _overrides_nothing(cls, table: dict[str, Any]) -> Any:
+        for key in table:
+            if key.lower() != "site":
+                raise Misplaced(
+                    key, "nothing may stand beside [site]; this belongs in the site's own rig file"
+                )
+        return table
 
 
 def names_site(path: str | Path) -> bool:
@@ -39,9 +48,7 @@ def names_site(path: str | Path) -> bool:
         return False
 
 
-def load_station(path: str | Path, study: "Study", watch: Watch | None = None) -> RemoteStation:
+def load_station(path: str | Path, study: "Study") -> RemoteStation:
     """The station for the site that a rig file names. Nothing is connected until it is opened."""
     keys = load_file(SiteRig, path).site
-    return RemoteStation(
-        keys.name, keys.build_broker(), study, timeout=keys.timeout, watch=watch, emulated=keys.emulated
-    )
+    return RemoteStation(keys.name, keys.build_broker(), study, timeout=keys.timeout, emulated=keys.emulated)

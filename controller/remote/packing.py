@@ -1,29 +1,42 @@
-"""A result and its history as one NumPy .npz archive, which holds numbers and JSON and never a pickle."""
+"""A study as JSON, and a result with its history as one NumPy .npz archive: numbers and JSON, never a pickle."""
 
 import io
 import json
 import zipfile
-from typing import IO, Any, Literal
+from dataclasses import fields
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import create_model
 
+from ...substructures.errors import InputError
 from ..results import History, TestResult
-from .messages import Data, Text
+from .messages import RESULT_LIMIT, STUDY_LIMIT, Data, Text
+
+if TYPE_CHECKING:
+    from ..study import Study
+
+# Eight signals of eight bytes, for each channel and step.
+_BYTES_PER_SAMPLE = 64
+_CHECKED_AS: dict[Any, Any] = {str: Text, list[str]: list[Text]}
+_FIELDS: dict[str, Any] = {
+    each.name: _CHECKED_AS.get(each.type, each.type) for each in fields(TestResult) if each.name != "history"
+}
+_Summary = create_model("Summary", __base__=Data, **_FIELDS)
 
 
-class _Summary(Data):
-    status: Literal["completed", "stopped"]
-    parameters: dict[str, float]
-    responses: dict[str, float]
-    reason: Text
-    emulated: bool
-    timing: dict[str, Any]
-    quality: dict[str, Any]
-    flags: list[Text]
-    specimens: dict[str, Any]
-    carried: dict[str, Any]
-    pause: Text
-    out_of_range: bool
+def pack_study(study: "Study") -> bytes:
+    """Without what only the campaign needs, so that a site sees no observations and one study stays one."""
+    require_sendable(study)
+    table = {key: part for key, part in study.to_json().items() if key not in ("campaign", "observations")}
+    if len(content := json.dumps(table).encode()) > STUDY_LIMIT:
+        raise InputError(f"a site takes a study of at most {STUDY_LIMIT / 1e6:g} MB; shorten its record")
+    return content
+
+
+def require_sendable(study: "Study") -> None:
+    if _BYTES_PER_SAMPLE * study.steps * study.channels > RESULT_LIMIT:
+        raise InputError(f"a site sends a history of at most {RESULT_LIMIT / 1e6:g} MB; trim the motion")
 
 
 def pack_result(result: TestResult) -> bytes:

@@ -16,7 +16,7 @@ from .laboratory import Attendant, WorkerLaboratory
 from .ledger import Ledger
 from .messages import check_name
 from .site import LEASE, Site
-from .station import RemoteStation, Watch
+from .station import RemoteStation
 
 if TYPE_CHECKING:
     from ..study import Study
@@ -77,7 +77,7 @@ async def private_broker() -> AsyncIterator[tuple[Broker, Path]]:
 
 @asynccontextmanager
 async def emulated_sites(
-    study: "Study", count: int, rig: Rig | None = None, watch: Watch | None = None
+    study: "Study", count: int, rig: Rig | None = None
 ) -> AsyncIterator[list[RemoteStation]]:
     """Unopened stations for `count` sites in this process, each with `rig` or else ideal emulators."""
     rig = rig or Rig.emulated(study)
@@ -87,4 +87,4 @@ async def emulated_sites(
     async with private_broker() as (broker, folder), AsyncExitStack() as sites:
         for name in names:
             await sites.enter_async_context(open_site(rig, name, broker, folder / name))
-        yield [RemoteStation(name, broker, study, watch=watch, emulated=True) for name in names]
+        yield [RemoteStation(name, broker, study, emulated=True) for name in names]

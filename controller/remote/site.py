@@ -10,7 +10,7 @@ from ...drivers.mqtt.connection import Connection
 from .job import Job, Laboratory
 from .lease import Lease
 from .ledger import Ledger
-from .messages import STUDY_LIMIT, VERSION, Answer, Order, OtherVersion, Question, pack, topics, unpack
+from .messages import STUDY_LIMIT, Answer, Order, Question, Unacceptable, pack, topics, unpack
 
 LEASE = 15.0
 _PARTING_CHECKS = 30
@@ -62,9 +62,8 @@ class Site:
     def _consider(self, payload: bytes) -> None:
         try:
             question, body = unpack(Question, payload)
-        except OtherVersion as other:
-            refusal = f"the site speaks version {VERSION} of the protocol, not {other.envelope.version}"
-            return self._send(other.envelope.controller, other.envelope.sequence, refusal=refusal)
+        except Unacceptable as fault:
+            return self._send(fault.envelope.controller, fault.envelope.sequence, refusal=str(fault))
         except ValueError:
             return log.warning("%s: ignored a message that is not a controller's", self.name)
         self._release_if_silent()
@@ -154,6 +153,7 @@ class Site:
             if not self._ledger.study(order.study).exists():
                 self._upload.clear()
                 return {"stage": "needs study"}
+            order = order.model_copy(update={"sender": question.controller})
             self._job = job = Job(self._laboratory, order, question.attempt, self._announce)
         return {
             "stage": job.stage,

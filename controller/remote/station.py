@@ -3,11 +3,10 @@
 import asyncio
 import hashlib
 import io
-import json
 import logging
 import secrets
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import ValidationError
@@ -16,16 +15,14 @@ from ...drivers.mqtt import Broker
 from ...substructures.errors import InputError
 from ..results import OutcomeUnknown, StationUnavailable, TestRequest, TestResult
 from .line import Line, LineError
-from .messages import PIECE, RESULT_LIMIT, STUDY_LIMIT, Answer, Kind, Order
-from .packing import unpack_result
+from .messages import PIECE, RESULT_LIMIT, Answer, Declaration, Kind, Order, first_fault
+from .packing import pack_study, unpack_result
 
 if TYPE_CHECKING:
     from ..study import Study
 
 TIMEOUT = 60.0
 _PIECES_AT_ONCE = 4
-# Eight signals of eight bytes, for each channel and step.
-_BYTES_PER_SAMPLE = 64
 log = logging.getLogger("hybridlab.remote")
 
 Activity = Literal["offline", "idle", "preparing", "waiting", "ready", "running", "sending"]
@@ -38,15 +35,13 @@ class SiteState:
     detail: str = ""
     test: int | None = None
     physical: bool = True
-
-
-Watch = Callable[[SiteState], None]
+    since: float = field(default_factory=time.time, compare=False)
 
 
 class RemoteStation:
     """`physical`, `clock` and `specimens` are what the site declares once the station is open.
 
-    `timeout` is the silence after which the site counts as lost. `watch` is called when its state changes.
+    `timeout` is the silence after which the site counts as lost.
     If `emulated` is given, the site must declare the same.
     """
 
@@ -57,14 +52,13 @@ class RemoteStation:
         study: "Study",
         *,
         timeout: float = TIMEOUT,
-        watch: Watch | None = None,
         emulated: bool | None = None,
     ) -> None:
         self.name, self.physical, self.emulated, self.clock = name, True, False, ""
         self.specimens: dict[str, dict[str, str]] = {}
         self.state = self._last = SiteState(name, "offline")
-        self._study, self._watch, self._expect_emulated = study, watch, emulated
-        self._content = _as_data(study)
+        self._study, self._expect_emulated = study, emulated
+        self._content = pack_study(study)
         self._digest = hashlib.sha256(self._content).hexdigest()
         self._line = Line(name, broker, timeout, self._heed)
         self._unnamed, self._attempt = secrets.token_hex(16), ""
@@ -77,10 +71,11 @@ class RemoteStation:
             raise StationUnavailable(str(error)) from None
         self.physical, self.clock, self.specimens = declared.physical, declared.clock, declared.specimens
         self.emulated = not self.physical
-        if self._expect_emulated is self.physical:
-            await self.__aexit__()
-            kind = "physical" if self.physical else "emulated"
-            raise StationUnavailable(f"the site says that it is {kind}, and its rig file here says otherwise")
+        if misfit := self._misfit(declared):
+            await self._line.close()
+            self._show("offline", misfit)
+            raise StationUnavailable(misfit)
+        log.info("The site %s is %s", self.name, declared)
         self._show("idle")
         return self
 
@@ -104,6 +99,11 @@ class RemoteStation:
                 if declined := await self.prepare(request):
                     return declined
         except asyncio.CancelledError:
+            log.warning(
+                "asking the site %s to stop test %d; until it answers, the test may go on",
+                self.name,
+                order.number,
+            )
             if (result := await self._await_result("stop", order)) is None:
                 raise
             result.pause = result.pause or "interrupted"
@@ -116,6 +116,14 @@ class RemoteStation:
     def discard(self, request: TestRequest) -> None:
         """The site keeps its own copy of every result."""
 
+    def _misfit(self, declared: Declaration) -> str:
+        if self._expect_emulated is declared.physical:
+            return f"the site is {declared}, but its rig file here says emulated = {str(declared.physical).lower()}"
+        if declared.specimens.keys() != self._study.specimens.keys():
+            needed = ", ".join(self._study.specimens) or "none"
+            return f"the site is {declared}, but the study's specimens are: {needed}; use the same names"
+        return ""
+
     def _order(self, request: TestRequest) -> Order:
         try:
             return Order.model_validate(
@@ -127,8 +135,7 @@ class RemoteStation:
                 }
             )
         except ValidationError as error:
-            fault = error.errors()[0]
-            raise InputError(f"a site cannot take this test: {fault['loc'][0]}: {fault['msg']}") from None
+            raise InputError(f"a site cannot take this test: {first_fault(error)}") from None
 
     async def _prepare(self, order: Order) -> TestResult | None:
         self._attempt = secrets.token_hex(8)
@@ -145,7 +152,7 @@ class RemoteStation:
                     self._show("idle")
                     return self._read(body, order)
                 case "failed":
-                    raise LineError(answer.detail)
+                    raise LineError(f"the site says: {answer.detail}")
                 case "needs study":
                     await self._send_study(order)
                 case stage:
@@ -206,7 +213,10 @@ class RemoteStation:
             raise LineError(f"its result cannot be read ({str(error)!r:.200})") from None
         if result.parameters != order.parameters or not _fits(result, self._study):
             raise LineError("the result that the site sent belongs to another test or study")
-        return replace(result, site=self.name, emulated=result.emulated or not self.physical)
+        responses = {name: value for name, value in result.responses.items() if name in self._study.responses}
+        return replace(
+            result, responses=responses, site=self.name, emulated=result.emulated or not self.physical
+        )
 
     def _heed(self, trouble: str) -> None:
         if trouble and self.state.state != "offline":
@@ -222,18 +232,7 @@ class RemoteStation:
 
     def _publish(self, state: SiteState) -> None:
         if state != self.state:
-            self.state = state
-            if self._watch:
-                self._watch(state)
-
-
-def _as_data(study: "Study") -> bytes:
-    content = json.dumps(study.to_json()).encode()
-    if len(content) > STUDY_LIMIT:
-        raise InputError(f"a site takes a study of at most {STUDY_LIMIT / 1e6:g} MB; shorten its record")
-    if _BYTES_PER_SAMPLE * study.steps * study.channels > RESULT_LIMIT:
-        raise InputError(f"a site sends a history of at most {RESULT_LIMIT / 1e6:g} MB; trim the motion")
-    return content
+            self.state = replace(state, since=time.time())
 
 
 def _fits(result: TestResult, study: "Study") -> bool:

@@ -22,7 +22,7 @@ from ..study import study_from_json
 from ..study.assembly import check_signs
 from .ledger import Ledger, campaign_key
 from .messages import Order, printable
-from .packing import pack_result
+from .packing import pack_result, require_sendable
 
 Note = dict[str, Any]
 # A worker whose site was killed needs a moment to stop its test.
@@ -35,22 +35,26 @@ class _Operator(Console):
     def __init__(self, say: Callable[[Note], None], tests: int, armed: bool) -> None:
         super().__init__(tests, armed)
         self._say = say
-        self._campaign = self._armed_for = ""
+        self._client: tuple[str, ...] = ()
+        self._armed_for: tuple[str, ...] = ()
         self._answer: asyncio.Future[str | None] | None = None
 
     def introduce(self, order: Order, study: str) -> None:
-        """An arming given at the terminal is for the campaign that was shown there."""
-        if self._armed_for not in ("", order.campaign) and self.permit.tests:
-            self.permit.cancel("it was given for another campaign")
+        """An arming given at the terminal is for the study that was shown there, and for one run of its campaign."""
+        self._client = order.sender, order.campaign, order.study
+        if self._armed_for not in ((), self._client) and self.permit.tests:
+            self.permit.cancel("it was given for another campaign, or an earlier run of this one")
         values = ", ".join(f"{name} = {value:.6g}" for name, value in order.parameters.items())
         self.tell(
             printable(f"Test {order.number} of '{study:.80}', at {order.amplitude:.0%} amplitude. {values}")
         )
-        self._campaign = order.campaign
 
     async def arm(self, briefing: str) -> None:
         await super().arm(briefing)
-        self._armed_for = self._campaign
+        self._armed_for = self._client
+        if not self.permit.tests:
+            remedy = "only its operator can arm it, at the site's terminal or with `hybridlab site --arm`"
+            raise StationUnavailable(f"{self.permit.lapse or 'the rig is not armed'}; {remedy}")
 
     async def ask(self, question: str) -> str | None:
         self._answer = asyncio.get_running_loop().create_future()
@@ -172,6 +176,8 @@ class Worker:
         if self._station:
             self._station.discard(self._request_for(order))
         self._operator.tell(f"Test {order.number} {result.status}. {result.reason or result.pause}".strip())
+        if left := self._operator.permit.tests * self._rig.physical:
+            self._operator.tell(f"Still armed for {left} test(s): keep the bay clear. Ctrl-C disarms.")
 
     def _request_for(self, order: Order) -> TestRequest:
         """Wear and compensator come from this site's own results, whatever a controller remembers."""
@@ -185,6 +191,7 @@ class Worker:
         if self._station is None or self._study != order.study:
             await self._close()
             study = study_from_json(json.loads(self._ledger.study(order.study).read_bytes()))
+            require_sendable(study)
             station = LocalStation(study, self._rig, self._ledger.journals, self._operator)
             self._station, self._study = await self._opened.enter_async_context(station), order.study
             self._carried = self._ledger.carried() if self._rig.physical else {}

@@ -1,9 +1,9 @@
 """The keys of a rig file that lead to a broker, and the MQTT driver's table."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
 from ...drivers import Driver, Refused
 from ...drivers.mqtt import PASSWORD_VARIABLE, Broker, check_topic
@@ -22,7 +22,7 @@ class BrokerKeys(Section):
     """Required for a broker on another machine."""
     password_file: Path | None = None
     """Its first line is the password."""
-    password_variable: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] = PASSWORD_VARIABLE
+    password_variable: str = PASSWORD_VARIABLE
     """The environment variable that holds the password, if no file does."""
     ca_file: Path | None = None
     """The authority that signed the broker's certificate. Default: the system's authorities."""
@@ -35,6 +35,13 @@ class BrokerKeys(Section):
                 "password", f"a rig file holds no secret; set {PASSWORD_VARIABLE}, or give a password_file"
             )
         return table
+
+    @field_validator("password_variable")
+    @classmethod
+    def _names_a_variable(cls, name: str) -> str:
+        if not name.isidentifier():
+            raise ValueError("give the name of an environment variable, not the password itself")
+        return name
 
     @field_validator("password_file", "ca_file")
     @classmethod

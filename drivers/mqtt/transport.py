@@ -33,10 +33,14 @@ class MqttTransport:
         self._connection = Connection(broker, hears, speaks, self._take, timeout)
         self._arrived: deque[bytes] = deque(maxlen=_MOST_WAITING)
         self._waiting: asyncio.Future[None] | None = None
+        self._ever_heard = False
 
     @property
     def trouble(self) -> str:
-        return self._connection.trouble
+        unheard = (
+            "check that it is switched on, has this topic, and that the broker's access list admits both"
+        )
+        return self._connection.trouble or ("" if self._ever_heard else unheard)
 
     async def open(self) -> None:
         self._arrived.clear()
@@ -67,6 +71,7 @@ class MqttTransport:
     def _take(self, payload: bytes) -> None:
         if len(payload) <= _LONGEST_PAYLOAD:
             self._arrived.append(payload)
+            self._ever_heard = True
             if self._waiting is not None and not self._waiting.done():
                 self._waiting.set_result(None)
 

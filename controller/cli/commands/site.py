@@ -37,6 +37,7 @@ def command(
     """Accept whole tests over MQTT and run them on this rig, until Ctrl-C. Prints `ready` once it listens."""
     import asyncio
     import signal
+    import sys
     from contextlib import suppress
 
     from ....drivers import Refused
@@ -47,6 +48,8 @@ def command(
 
     class Terminal(Console):
         async def ask(self, question: str) -> str | None:
+            # A site may stand for hours before its first question, and a stray yes must not answer that.
+            self._used = True
             return await super().ask(printable(question))
 
         def tell(self, message: str) -> None:
@@ -69,13 +72,15 @@ def command(
         async with open_site(
             rig, called, address, kept, attendant=Terminal(), tests=tests, armed=arm, lease=lease
         ):
-            say(
-                f"The {'physical' if loaded.physical else 'emulated'} site '{called}' keeps its results in {kept.resolve()}"
-            )
+            kind = "physical" if loaded.physical else "emulated"
+            say(f"The {kind} site '{called}' keeps its results in {kept.resolve()}")
             print("ready", flush=True)
             await asyncio.Event().wait()
 
     # A shell starts background jobs with Ctrl-C ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Ctrl-Z would leave a test running with no terminal to stop it.
+    if sys.platform != "win32":
+        signal.signal(signal.SIGTSTP, signal.SIG_IGN)
     with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         runner.run(serve())
