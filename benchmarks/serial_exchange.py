@@ -3,18 +3,17 @@
 import asyncio
 import os
 import select
-import subprocess
 import sys
 import tempfile
 import tty
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 
 from benchmarks.support import echo, generic_client_steps
+from benchmarks.support.bay import emulating, running, serial_keys, write_files
+from benchmarks.support.figures import print_section
 from hybridlab.controller.loop.connection import Connection
 from hybridlab.controller.loop.movement import Movement
 from hybridlab.controller.loop.recording import Memory
@@ -24,41 +23,6 @@ from hybridlab.controller.study import load_study
 ROUNDS, STEPS, DT = 15, 2000, 1 / 1024
 TARGET_US = 15.0
 FRAME_BYTES = 27
-
-STUDY = """
-[structure]
-masses = ["8 t"]
-springs = [{ between = [0, 1], stiffness = "$k" }]
-damping = { kind = "modal", ratio = 0.05 }
-[specimens.link]
-between = [0, 1]
-stiffness = "500 kN/m"
-emulator = { law = "bouc-wen", k = "500 kN/m", alpha = 0.1, beta = 550, gamma = 100, n = 1.5 }
-[motion]
-acceleration = [0, 1, 0]
-dt = 0.1
-[parameters]
-k = { distribution = "uniform", low = "200 kN/m", high = "600 kN/m" }
-[responses]
-sway = { peak = "displacement", of = 1 }
-"""
-RIG = """
-[specimens.link]
-driver = "serial"
-port = "{port}"
-limits = {{ stroke = "120 mm", velocity = "1 m/s", force = "50 kN" }}
-after_test = "reuse"
-"""
-
-
-@contextmanager
-def running(*arguments: object, pass_fds: tuple[int, ...] = ()) -> Iterator[subprocess.Popen]:
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, pass_fds=pass_fds) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
 
 
 def time_echo(descriptor: int) -> list[float]:
@@ -94,18 +58,13 @@ async def time_exchanges(connection: Connection) -> tuple[list[float], list[floa
 
 
 async def measure(folder: Path) -> dict[str, list[float]]:
-    (study_file := folder / "study.toml").write_text(STUDY)
-    (rig_file := folder / "rig.toml").write_text(RIG.format(port=folder / "port"))
+    study_file, rig_file = write_files(folder, 1, 1 / DT, "lockstep", serial_keys(folder))
     study = load_study(study_file)
     connection = Connection(rig := load_rig(rig_file, study))
     far, near = os.openpty()
     tty.setraw(near)
     times: dict[str, list[float]] = {"echo": [], "whole": [], "alone": []}
-    with (
-        running(echo.__file__, far, pass_fds=(far,)),
-        running("-m", "hybridlab.controller.cli", "emulate", study_file, "--rig", rig_file) as device,
-    ):
-        assert device.stdout is not None and device.stdout.readline() == b"ready\n"
+    with running(sys.executable, echo.__file__, far, pass_fds=(far,)), emulating(study_file, rig_file):
         for _ in range(ROUNDS):
             await connection.connect(rig.mount(study, study.point()))
             whole, alone = await time_exchanges(connection)
@@ -121,13 +80,7 @@ def main() -> None:
         times = asyncio.run(measure(Path(folder)))
     times["opensees"] = generic_client_steps.time_steps(5 * STEPS)
     figures = {name: 1e6 * np.percentile(values, [50, 99]) for name, values in times.items()}
-    print("## A lockstep exchange over a pseudo-terminal\n")
-    print(
-        "The far end is `hybridlab emulate` with a Bouc-Wen specimen, so each exchange includes both ends' "
-        "framing, checksums and limits, and the law. The bare echo moves a frame of the same size and waits "
-        f"in the same way. All processes share one core, and take turns for {ROUNDS} rounds of {STEPS} steps.\n"
-    )
-    print("| Exchange | Median, us | p99, us | Over the echo, us | Target |\n|---|---|---|---|---|")
+    rows = []
     for name, label, target in (
         ("echo", "Bare echo", ""),
         ("alone", "Serial driver", ""),
@@ -135,7 +88,15 @@ def main() -> None:
         ("opensees", "OpenSeesPy step: `genericClient`, minimal TCP server, linear spring", ""),
     ):
         over = f"{figures[name][0] - figures['echo'][0]:.1f}" if name in ("alone", "whole") else ""
-        print(f"| {label} | {figures[name][0]:.1f} | {figures[name][1]:.1f} | {over} | {target} |")
+        rows.append([label, *(f"{figure:.1f}" for figure in figures[name]), over, target])
+    print_section(
+        "A lockstep exchange over a pseudo-terminal",
+        "The far end is `hybridlab emulate` with a Bouc-Wen specimen, so each exchange includes both ends' "
+        "framing, checksums and limits, and the law. The bare echo moves a frame of the same size and waits "
+        f"in the same way. All processes share one core, and take turns for {ROUNDS} rounds of {STEPS} steps.",
+        ["Exchange", "Median, us", "p99, us", "Over the echo, us", "Target"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

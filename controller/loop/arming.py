@@ -54,7 +54,7 @@ class Console:
     """The operator at this process's terminal. `armed` is the `--arm` option: one arming for `tests` tests."""
 
     def __init__(self, tests: int = 1, armed: bool = False) -> None:
-        self.permit, self._tests, self._asked = Permit(), tests, False
+        self.permit, self._tests, self._used = Permit(), tests, armed
         if armed:
             self.permit.grant(tests)
 
@@ -71,9 +71,9 @@ class Console:
     async def ask(self, question: str) -> str | None:
         if not (sys.stdin and sys.stdin.isatty()):
             return None
-        if self._asked:
+        if self._used:
             _forget_typing()
-        self._asked = True
+        self._used = True
         print(question, end=" ", file=sys.stderr, flush=True)
         line = await _read_line()
         return line.decode(sys.stdin.encoding, "replace").strip() if line else None

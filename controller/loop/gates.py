@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable
 from operator import attrgetter
 
 import numpy as np
@@ -18,6 +19,17 @@ _INTERLOCKS = (Fault.EMERGENCY_STOP, Fault.GUARD_OPEN, Fault.PRESSURE_LOW)
 _FRESH = 300.0
 _POLL = 0.1
 _STOPPING_TIME = 10.0
+
+
+async def latched_faults(connection: Connection) -> list[Fault]:
+    return [status.fault for status in await connection.statuses()]
+
+
+async def notice_trips(connection: Connection, permit: Permit, known: list[Fault]) -> None:
+    """An interlock that is open, or a fault that is not `known`, cancels the arming."""
+    for status, before in zip(await connection.statuses(), known, strict=True):
+        if fault := status.interlock or (status.fault != before and status.fault):
+            permit.cancel(f"the device has reported that {fault.meaning}")
 
 
 async def require_arming(connection: Connection, operator: Operator, briefing: str) -> None:
@@ -39,9 +51,7 @@ async def require_arming(connection: Connection, operator: Operator, briefing: s
 
 async def spend_arming(connection: Connection, permit: Permit, faults: list[Fault]) -> None:
     """At the last moment before a test. `faults` are those that the devices reported when it was prepared."""
-    for status, known in zip(await connection.statuses(), faults, strict=True):
-        if status.fault != known:
-            raise Stopped(f"since the test was prepared, the device has reported that {status.fault.meaning}")
+    await notice_trips(connection, permit, faults)
     if not permit.holds(connection.rig.safety.arming_expires):
         raise StationUnavailable(permit.lapse)
     permit.spend()
@@ -75,7 +85,7 @@ async def wait_until_rested(connection: Connection, ended: float, operator: Oper
     left = min(ended + rest - time.time(), rest)
     if left > 0:
         operator.tell(f"Resting for {duration(left)}.")
-        await _watch(connection, operator.permit, left)
+        await watching(connection, operator.permit, asyncio.sleep(left))
     for index, link in enumerate(connection.links):
         if (gate := link.mounting.setup.temperature) is None:
             continue
@@ -89,17 +99,21 @@ async def wait_until_rested(connection: Connection, ended: float, operator: Oper
             if not told:
                 operator.tell(f"{state}. Waiting.")
             told = True
-            await _watch(connection, operator.permit, _POLL)
+            await watching(connection, operator.permit, asyncio.sleep(_POLL))
 
 
-async def _watch(connection: Connection, permit: Permit, seconds: float) -> None:
-    """Wait. Whoever opens an interlock meanwhile cancels the arming, even if they close it again."""
-    end, before = time.monotonic() + seconds, await connection.statuses()
-    while (left := end - time.monotonic()) > 0:
-        await asyncio.sleep(min(left, _POLL))
-        for status, earlier in zip(await connection.statuses(), before, strict=True):
-            if fault := status.interlock or (status.fault != earlier.fault and status.fault):
-                permit.cancel(f"the device has reported that {fault.meaning}")
+async def watching(connection: Connection, permit: Permit, wait: Awaitable[None]) -> None:
+    """Whoever opens an interlock during this wait cancels the arming, even if they close it again."""
+    waiting = asyncio.ensure_future(wait)
+    try:
+        known = await latched_faults(connection)
+        while not (await asyncio.wait([waiting], timeout=_POLL))[0]:
+            await notice_trips(connection, permit, known)
+        await notice_trips(connection, permit, known)
+    finally:
+        waiting.cancel()
+        await asyncio.wait([waiting])
+    waiting.result()
 
 
 async def at_rest(connection: Connection) -> list[Status]:

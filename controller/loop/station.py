@@ -140,7 +140,9 @@ class LocalStation:
             self._carried |= carried
 
     async def _check(self, request: TestRequest) -> TestResult | None:
+        faults = await gates.latched_faults(self.connection)
         found = self.last_check = await check_test(self.study, self.connection, request, self._side_factory)
+        await gates.notice_trips(self.connection, self.operator.permit, faults)
         if found.problems:
             raise Stopped("; ".join(found.problems))
         if not (found.exceeded and self.physical):
@@ -169,9 +171,8 @@ class LocalStation:
             recorder.note(damping=damping.tolist())
         self._carried["wear"] = {name: asdict(each) for name, each in self._wear.items()}
         recorder.note(wear=self._carried["wear"])
-        # Noted first, so that an interlock opened during a slow start cancels the test.
-        prepared.faults = [status.fault for status in await connection.statuses()]
-        await side.start()
+        prepared.faults = await gates.latched_faults(connection)
+        await gates.watching(connection, self.operator.permit, side.start())
         if connection.stop_request:
             raise Stopped(connection.stop_request)
 

@@ -104,8 +104,10 @@ class Compensation(Section):
     def _delay_is_used(self) -> Self:
         if self.delay and self.kind not in ("ats", "polynomial"):
             raise Misplaced("delay", 'only the kinds "ats" and "polynomial" take a delay; remove it')
-        if not 2 <= self.identification <= 600:
-            raise Misplaced("identification", "must lie between 2 s and 600 s")
+        if (self.delay or 0) > 0.5:
+            raise Misplaced("delay", 'must be at most 0.5 s; write milliseconds as "15 ms"')
+        if not 3 <= self.identification <= 600:
+            raise Misplaced("identification", "must lie between 3 s and 600 s")
         return self
 
     @property
@@ -131,6 +133,8 @@ class Safety(Section):
     def _sound(self) -> Self:
         if self.margin < 1:
             raise Misplaced("margin", "is a factor, and must be at least 1")
+        if self.watchdog > 60:
+            raise Misplaced("watchdog", 'must be at most 60 s; write milliseconds as "500 ms"')
         if self.bridge > self.watchdog:
             raise Misplaced("bridge", "must not be longer than the watchdog")
         return self

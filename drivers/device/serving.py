@@ -32,6 +32,7 @@ async def serve(device: DeviceEnd, transport: Transport, stopping: threading.Eve
     A serial transport blocks for moments, so give each device an event loop of its own.
     """
     due = now = perf_counter()
+    slipped = 0
     while True:
         data = await transport.read(due - now if due > now else 0.0)
         if data and (answer := device.receive(data)):
@@ -40,8 +41,11 @@ async def serve(device: DeviceEnd, transport: Transport, stopping: threading.Eve
             continue
         # When this process stalls, a real-time clock slips: a burst of ticks would leave the host no time.
         overrun = now - due > (device.period if device.streaming else _LONGEST_BACKLOG)
-        if answer := device.tick(overrun):
+        # Each tick that the stall swallowed marks a later one as late, so that the count stays true.
+        slipped = slipped + overrun * int((now - due) / device.period) if device.streaming else 0
+        if answer := device.tick(slipped > 0):
             await transport.write(answer)
+        slipped -= slipped > 0
         due = (now if overrun else due) + device.period
         if stopping is not None and stopping.is_set():
             return

@@ -73,7 +73,10 @@ class WatchedHardware(EmulatedHardware):
 
 
 class Bay:
-    """`keys` go into the first specimen's table, `rig` into the rig's, and `info` into the handshake."""
+    """`keys` go into the first specimen's table, `rig` into the rig's, and `info` into the handshake.
+
+    `position` is where the actuator stands, or the path that brought it there.
+    """
 
     def __init__(
         self,
@@ -100,8 +103,9 @@ class Bay:
             setup.sensors and setup.sensors.build(),
             channels=mounting.actuators,
         )
-        plant.command[0] = position
-        plant.move()
+        for place in np.atleast_1d(position):
+            plant.command[0] = place
+            plant.move()
         described = {"identity": "bay 2", "limits": (Limits(),) * plant.channels, "calibration": "cal-7"}
         info = DeviceInfo(**described | (info or {}))
         self.faults = Faults()
