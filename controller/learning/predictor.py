@@ -14,6 +14,8 @@ from ..surrogate import PCK, Kriging, fit_best
 from ..surrogate.arrays import nested, unnested
 from ..twin.trend import Trend
 
+_TESTS_TO_TELL_NOISE = 8
+
 
 @dataclass(frozen=True)
 class Predictor:
@@ -28,10 +30,10 @@ class Predictor:
         """Mean and standard deviation."""
         means, sds = [], []
         for name in responses or self.surrogates:
-            columns, base, error = self._guidance(points, name)
+            columns, base, copying_error = self._guidance(points, name)
             mean, sd = self.surrogates[name].predict(points, return_std=True, trend=columns)
             means.append(base + mean)
-            sds.append(np.hypot(sd, error))
+            sds.append(np.sqrt(sd**2 + copying_error**2 + self._hidden.get(name, 0.0) ** 2))
         return np.column_stack(means), np.column_stack(sds)
 
     def mean(self, points: Array, response: str) -> Array:
@@ -45,6 +47,7 @@ class Predictor:
             base = self.trend.guides[list(self.surrogates).index(response)].response.sample(
                 points, draws, rng
             )
+            base += self._hidden.get(response, 0.0) * rng.standard_normal((draws, 1))
         return base + self.surrogates[response].sample(points, draws, rng, trend=columns)
 
     @property
@@ -82,6 +85,16 @@ class Predictor:
             for name, surrogate in self.surrogates.items()
         }
 
+    @cached_property
+    def _hidden(self) -> dict[str, float]:
+        """How large a departure from the twin may be passing for noise: the standard error of a plane through it."""
+        hidden = {}
+        for name in self.followed:
+            noise, terms = self.surrogates[name].noise_sd_, self.surrogates[name].n_features_in_ + 1
+            if len(noise) >= _TESTS_TO_TELL_NOISE:
+                hidden[name] = float(noise.mean() * np.sqrt(terms / (len(noise) + terms)))
+        return hidden
+
     def _guidance(self, points: Array, response: str) -> tuple[Array | None, Array | float, float]:
         """The surrogate's trend columns, what to add to its prediction, and the error that they bring."""
         if self.trend is None or not self.uses_twin(response):
@@ -101,13 +114,17 @@ def tested_responses(study: Study, tests: Sequence[TestRecord]) -> Array:
     return np.reshape(rows, (len(tests), len(study.responses)))
 
 
-def fit_surrogate(study: Study, points: Array, values: Array, trend: Array | None = None) -> Kriging:
+def fit_surrogate(
+    study: Study, points: Array, values: Array, trend: Array | None = None, nugget: float | str = "auto"
+) -> Kriging:
     distributions = study.inputs.distributions
     if study.campaign.surrogate == "kriging":
-        return Kriging("gaussian", distributions=distributions).fit(points, values, trend=trend)
+        return Kriging("gaussian", nugget=nugget, distributions=distributions).fit(
+            points, values, trend=trend
+        )
     if study.campaign.surrogate == "pck":
-        return PCK(distributions).fit(points, values, trend=trend)
-    return fit_best(points, values, distributions, trend=trend)
+        return PCK(distributions, nugget=nugget).fit(points, values, trend=trend)
+    return fit_best(points, values, distributions, trend=trend, nugget=nugget)
 
 
 def fit_predictor(study: Study, tests: Sequence[TestRecord], trend: Trend | None = None) -> Predictor:
@@ -116,8 +133,11 @@ def fit_predictor(study: Study, tests: Sequence[TestRecord], trend: Trend | None
     tables = trend.columns_at_tests(study, points) if trend else [None] * len(study.responses)
     surrogates, followed = {}, []
     for name, measured, columns in zip(study.responses, values.T, tables, strict=True):
-        if columns is not None and np.var(measured - columns[:, 0]) < np.var(measured):
-            followed.append(name)
-            measured = measured - columns[:, 0]
-        surrogates[name] = fit_surrogate(study, points, measured, columns)
+        if columns is None or not np.var(measured - columns[:, 0]) < np.var(measured):
+            surrogates[name] = fit_surrogate(study, points, measured, columns)
+            continue
+        followed.append(name)
+        # The first departures from a twin may as well be noise as not, and cannot choose among columns.
+        options = (None, 1.0) if len(tests) < _TESTS_TO_TELL_NOISE else (columns, "auto")
+        surrogates[name] = fit_surrogate(study, points, measured - columns[:, 0], *options)
     return Predictor(surrogates, trend, tuple(followed))

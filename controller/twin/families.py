@@ -59,6 +59,10 @@ def _slider(scales: Scales) -> Table:
     return {"law": "bilinear", "k": scales.stiffness, "yield_displacement": _decades(scales.stroke, 0.003, 1)}
 
 
+def _hardening_slider(scales: Scales) -> Table:
+    return _slider(scales) | {"hardening": between(-0.95, 0.6)}
+
+
 def _loose_slider(scales: Scales) -> Table:
     return _slider(scales) | {"gap": _decades(scales.stroke, 0.003, 1), "asymmetry": between(-0.6, 0.6)}
 
@@ -120,6 +124,7 @@ FAMILIES: dict[str, Callable[[Scales], Table]] = {
     "spring": _spring,
     "damper": _damper,
     "slider": _slider,
+    "hardening slider": _hardening_slider,
     "loose slider": _loose_slider,
     "flag": _flag,
     "slack flag": _slack_flag,

@@ -7,7 +7,16 @@ from typing import Any
 from ...emulators.laws import Law
 from ..study.laws import LawSpec
 
-_FEATURES = ("delta_a", "delta_nu", "delta_eta", "pinching", "pinching_widening", "gap", "asymmetry")
+_FEATURES = (
+    "delta_a",
+    "delta_nu",
+    "delta_eta",
+    "pinching",
+    "pinching_widening",
+    "gap",
+    "asymmetry",
+    "hardening",
+)
 _AS_GOOD_AS_EXACT = 0.002
 
 

@@ -111,15 +111,21 @@ def bilinear(
     yield_displacement: Number | None = None,
     gap: Number = 0.0,
     asymmetry: Number = 0.0,
+    hardening: Number = 0.0,
 ) -> list[Row]:
-    """The slider has free play `gap` to either side, and is stronger forwards by the share `asymmetry`."""
+    """The slider has free play `gap` to either side, and is stronger forwards by the share `asymmetry`.
+
+    Its strength is multiplied by the largest ductility so far to the power `hardening`.
+    """
     _positive(k=k)
     _fraction(alpha=alpha)
     _not_negative(gap=gap)
     _require(np.less(np.abs(asymmetry), 1), "asymmetry must lie between -1 and 1")
+    _require(np.less(np.abs(hardening), 1), "hardening must lie between -1 and 1")
     slots = {slot.K: k, slot.ALPHA: alpha, slot.YIELD: _yield_point(k, yield_force, yield_displacement)}
-    slots |= {slot.GAP: gap, slot.ASYMMETRY: asymmetry}
-    return [Row(slot.BILINEAR, slots, stiffness=k, stiffest=k)]
+    slots |= {slot.GAP: gap, slot.ASYMMETRY: asymmetry, slot.HARDENING: hardening}
+    kind = slot.HARDENING_BILINEAR if np.any(hardening) else slot.BILINEAR
+    return [Row(kind, slots, stiffness=k, stiffest=k)]
 
 
 def iwan(stiffnesses: Sequence[Number], yield_displacements: Sequence[Number], k: Number = 0.0) -> list[Row]:

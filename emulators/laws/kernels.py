@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..compiling import Array, inlined, step_kernel
 from ..vector_math import exp, power
 
-ELASTIC, DAMPER, BILINEAR, RING, BOUC_WEN, DEGRADING_BOUC_WEN, PEAK_ORIENTED = range(7)
+ELASTIC, DAMPER, BILINEAR, RING, BOUC_WEN, DEGRADING_BOUC_WEN, PEAK_ORIENTED, HARDENING_BILINEAR = range(8)
 
 DEFORMATION, VELOCITY, FORCE, LAST, HYSTERETIC, ENERGY, SUBSTEP, SUBSTEPS, CROSSING = range(9)
 STATE_SLOTS = 9
@@ -17,7 +17,7 @@ PINCH, PINCH_RATE, PINCH_LEVEL, PINCH_WIDTH, PINCH_WIDENING, PINCH_FLOOR = range
 SLOTS = 24
 C, EXPONENT = K, N
 K2, PRELOAD, UNLOADING, GAP = ALPHA, YIELD, SHAPE, N
-ASYMMETRY = SHAPE
+ASYMMETRY, HARDENING, PAST_YIELD = SHAPE, A, SUBSTEP
 PAST_YIELD_FORWARD, PAST_YIELD_BACKWARD = SUBSTEP, SUBSTEPS
 
 # The midpoint rule keeps the force within 0.05% at this share of a yield displacement.
@@ -49,12 +49,17 @@ def _commit_hysteretic(row: Array, lane: int, z: float) -> None:
 
 
 @inlined
-def _bilinear(row: Array) -> None:
+def _bilinear(row: Array, hardening: bool) -> None:
     for lane in range(row.shape[1]):
         unit, bias = 1 / row[YIELD, lane], row[ASYMMETRY, lane]
         trial = row[HYSTERETIC, lane] + (row[DEFORMATION, lane] - row[LAST, lane]) * unit
-        play = row[GAP, lane] * unit
-        z = row[HYSTERETIC, lane] = min(max(trial, bias - 1 - play), bias + 1 + play)
+        play, strength = row[GAP, lane] * unit, 1.0
+        if hardening:
+            row[PAST_YIELD, lane] = max(row[PAST_YIELD, lane], abs(row[DEFORMATION, lane]) * unit - play - 1)
+            strength = power(1 + row[PAST_YIELD, lane], row[HARDENING, lane])
+        z = row[HYSTERETIC, lane] = min(
+            max(trial, (bias - 1) * strength - play), (bias + 1) * strength + play
+        )
         _commit_hysteretic(row, lane, math.copysign(max(abs(z) - play, 0.0), z))
 
 
@@ -175,7 +180,9 @@ def restoring_forces(
         elif kind == DEGRADING_BOUC_WEN:
             _bouc_wen(row, True)
         elif kind == BILINEAR:
-            _bilinear(row)
+            _bilinear(row, False)
+        elif kind == HARDENING_BILINEAR:
+            _bilinear(row, True)
         elif kind == RING:
             _ring(row)
         elif kind == PEAK_ORIENTED:

@@ -82,6 +82,12 @@ def test_a_loose_slider_crosses_its_play_unloaded_and_is_stronger_forwards():
     assert forces("bilinear", slider, path) == pytest.approx([0, 1, 3, 1, 0, -0.5, -1], abs=1e-12)
 
 
+@pytest.mark.parametrize(("hardening", "strength"), [(0.5, 4.0), (-0.5, 1.0)])
+def test_a_slider_hardens_or_softens_with_its_largest_ductility(hardening, strength):
+    slider = {"k": 10.0, "yield_force": 2.0, "hardening": hardening}
+    assert forces("bilinear", slider, [0.2, 0.8, -0.3]) == pytest.approx([2.0, strength, -strength])
+
+
 def test_peak_oriented_matches_opensees(ops):
     path = refine([3.0, -2.0, 4.0, -5.0, 6.0], 200)
     backbone = [1.0, 1.0, 1.0 + 1e-9, 50.0, 1.0 + 2e-9, 100.0]
