@@ -86,17 +86,24 @@ def _executor(scheduler: str | None, cores: int, study: Study) -> Iterator[tuple
         finally:
             threads.shutdown(cancel_futures=True)
         return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("a scheduler needs Dask: install hybridlab with its `dask` extra") from None
     runs_scripts = bool(study.opensees and study.opensees.runnable)
-    with Client(scheduler, set_as_default=False) as client:
+    with cluster_client(scheduler) as client:
         # Unlike scattered data, a task's result is computed again if its worker is lost.
         yield (
             client.get_executor(pure=False),
             client.submit(_rebuild, json.dumps(study.to_json()), runs_scripts),
         )
+
+
+def cluster_client(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("a scheduler needs Dask: install hybridlab with its `dask` extra") from None
+    try:
+        return Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach the Dask scheduler at {scheduler}: {error}") from None
 
 
 def _rebuild(text: str, runs_scripts: bool) -> Study:

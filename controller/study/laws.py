@@ -90,6 +90,8 @@ class LawSpec(Section):
     """Free play to either side, in `sc-vd` and `bilinear`."""
     asymmetry: Number | None = None
     """A bilinear law is stronger forwards, and weaker backwards, by this share."""
+    hardening: Number | None = None
+    """A bilinear law's strength is multiplied by its largest ductility so far to this power, -1 to 1. Default 0."""
     c: Annotated[Any, _in("N*s/m")] | None = None
     """The damper's force at 1 m/s, per m/s."""
     exponent: Number | None = None
