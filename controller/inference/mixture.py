@@ -117,6 +117,6 @@ def _from_memberships(columns: np.ndarray, shares: np.ndarray) -> Mixture:
     centred = columns - means[:, :, None]
     covariances = (centred * (shares / sizes[:, None])[:, None, :]) @ centred.transpose(0, 2, 1)
     # Chains repeat points, so a component may have no width in some direction, or in any.
-    ridge = np.trace(covariances, axis1=1, axis2=2) / sizes**2 + 1e-3 / sizes
+    ridge = (np.trace(covariances, axis1=1, axis2=2) + 1) * (1e-3 / sizes**3 + 1e-13)
     factors = np.linalg.cholesky(covariances + ridge[:, None, None] * np.eye(dimensions))
     return Mixture(sizes / sizes.sum(), means, factors)

@@ -11,6 +11,7 @@ from .target import Target
 
 SECOND_TRY_SCALE = 0.2
 _IDEAL_ACCEPTANCE = 0.25
+_SHORTEST_STRIDE = 0.01
 _DRAWS_PER_BLOCK = 32_768
 _MOST_COMPONENTS = 32
 
@@ -52,8 +53,15 @@ class Population:
         self.covariance = covariance
         self.mixture = Mixture.single(position[0], covariance)
         self.jump_share = 0.0
+        self.stride = 1.0  # of the walk, as a share of the one that suits a Gaussian
         self.acceptance = {"first": _IDEAL_ACCEPTANCE, "jump": 1.0}  # in the last run
         self.rng = rng
+
+    def subset(self, rows: np.ndarray) -> "Population":
+        """Some of the chains, with the walk that they have learnt."""
+        chosen = Population(self.position[rows], self.value[rows], self.covariance, self.rng)
+        chosen.stride, chosen.mixture = self.stride, self.mixture
+        return chosen
 
     def run(self, target: Target, steps: int) -> Stretch:
         """Advance every chain with the proposal as it stands."""
@@ -81,7 +89,11 @@ class Population:
         dimensions = points.shape[1]
         quantile = NormalDist().inv_cdf
         factor = quantile(_IDEAL_ACCEPTANCE / 2) / quantile(min(max(self.acceptance["first"], 1e-4), 0.8) / 2)
-        covariance = self.covariance * factor**2
+        wanted = self.stride * factor
+        if self._by_component:
+            # Thin, bent or unlike modes need shorter steps than their mean covariance suggests.
+            self.stride = min(max(wanted, _SHORTEST_STRIDE), 1.0)
+        covariance = self.covariance * (wanted / self.stride) ** 2
         independent = min(independent, len(points))
         if independent > dimensions + 2:
             most = min(int(independent / (dimensions**2 / 2 + 3 * dimensions + 4)), _MOST_COMPONENTS)
@@ -91,6 +103,11 @@ class Population:
             trust = independent / (independent + dimensions)
             covariance = trust * self.mixture.local_covariance + (1 - trust) * covariance
         self.covariance = covariance + 1e-12 * np.diag(covariance.diagonal())
+
+    @property
+    def _by_component(self) -> bool:
+        """Until the search or the jumps have shown a need for more, the walk is plain adaptive Metropolis."""
+        return self.jump_share > 0 or self.stride < 1
 
     def _walkers(self, target: Target) -> Walkers:
         chains = len(self.value)
@@ -111,7 +128,6 @@ class Population:
         steps, jumps = len(is_jump), int(is_jump.sum())
         whitened = self.rng.standard_normal((chains, steps - jumps, 2, dimensions))
         whitened[:, :, 1] *= SECOND_TRY_SCALE
-        factor = np.linalg.cholesky(self.covariance) * (2.4 / np.sqrt(dimensions))
         # A jump does not depend on where it starts, so all of them are evaluated ahead, together.
         landings = self.mixture.draw(chains * jumps, self.rng)
         value = target(landings)
@@ -119,7 +135,7 @@ class Population:
             is_jump=is_jump,
             slot=np.where(is_jump, np.cumsum(is_jump), np.cumsum(~is_jump)) - 1,
             thresholds=-self.rng.standard_exponential((chains, steps, 2)),
-            offsets=(whitened.reshape(-1, dimensions) @ factor.T).reshape(whitened.shape),
+            offsets=self._shaped(whitened) * (self.stride * 2.4 / np.sqrt(dimensions)),
             proposal_ratio=log_proposal_ratio(whitened[:, :, 0], whitened[:, :, 1]),
             landings=landings.reshape(chains, jumps, dimensions),
             landing_value=value.reshape(chains, jumps),
@@ -127,3 +143,15 @@ class Population:
             samples=np.empty((chains, steps, dimensions)),
             values=np.empty((chains, steps)),
         )
+
+    def _shaped(self, whitened: np.ndarray) -> np.ndarray:
+        """Each walk takes the shape of a component drawn by weight. The position has no say, so it is symmetric."""
+        factors = self.mixture.factors
+        if len(factors) == 1 or not self._by_component:
+            rows = whitened.reshape(-1, whitened.shape[-1])
+            return (rows @ np.linalg.cholesky(self.covariance).T).reshape(whitened.shape)
+        drawn = self.rng.choice(len(factors), whitened.shape[:2], p=self.mixture.weights)
+        offsets = np.empty_like(whitened)
+        for index, factor in enumerate(factors):
+            offsets[drawn == index] = whitened[drawn == index] @ factor.T
+        return offsets

@@ -103,9 +103,8 @@ def _begin(
     found = search_modes(target, Reference(target.prior, starts.mean(axis=0), reach), max(particles, 50), rng)
     if found is not None and len(starts) == 1:
         # Chains that begin apart let R-hat see a mode that the jumps cannot reach.
-        chosen = rng.integers(len(found.value), size=chains - 1)
-        population.position[1:], population.value[1:] = found.position[chosen], found.value[chosen]
-        population.covariance = found.covariance
+        population = found.subset(rng.integers(len(found.value), size=chains))
+        population.position[0], population.value[0] = starts[0], values[0]
     return population, found
 
 
@@ -123,8 +122,7 @@ def _begin_from_prior(
             f"the log density is not finite at any of {particles} points drawn from the priors; "
             "check it, or give a start where it is"
         )
-    chosen = rng.choice(particles, chains, replace=False)
-    return Population(found.position[chosen], found.value[chosen], found.covariance, rng), found
+    return found.subset(rng.choice(particles, chains, replace=False)), found
 
 
 def _evaluate_starts(target: Target, starts: np.ndarray) -> np.ndarray:

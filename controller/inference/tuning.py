@@ -35,6 +35,7 @@ def warm_up_chains(
     """
     chains, dimensions = population.position.shape
     anchors = np.empty((0, dimensions + 1)) if found is None else _from_every_mode(found)
+    population.stride = population.stride if jumps else 1.0
     done = 0
     for length in _windows(steps, max(8, 20 * dimensions // chains)):
         stretch = population.run(target, length)

@@ -58,6 +58,19 @@ def test_a_curve_without_noise_gives_its_inputs():
     assert chain.mean[:2] == pytest.approx([1, 2], abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_two_needle_thin_modes_that_lie_across_each_other_weigh_the_same(seed):
+    def peaks(x):
+        return sum(
+            10 ** x[:, 2 + i, None] * np.exp(-(((TIMES[::2] - x[:, i, None]) / 0.12) ** 2)) for i in (0, 1)
+        )
+
+    # One peak is too low to see, and either pair of inputs can describe the other.
+    observed = peaks(np.array([[0.2, 0.7, -4, 0]]))[0]
+    chain = infer_inputs(peaks, [stats.uniform()] * 2 + [stats.uniform(-5, 6)] * 2, observed, 1e-3, seed=seed)
+    assert (chain.pooled[:, 2] > chain.pooled[:, 3]).mean() == pytest.approx(0.5, abs=0.03)
+
+
 def test_the_narrow_second_mode_of_two_masses_gets_the_grids_weight(shared_data):
     from scipy.interpolate import RectBivariateSpline
 

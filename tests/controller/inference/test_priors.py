@@ -29,7 +29,7 @@ def test_the_log_density_is_scipys_up_to_a_constant(distribution):
 
 
 def test_without_data_the_posterior_is_the_prior():
-    chain = dram(flat, priors=list(DISTRIBUTIONS.values()), draws=2000, chains=32, vectorized=True)
+    chain = dram(flat, priors=list(DISTRIBUTIONS.values()), draws=5000, chains=32, vectorized=True)
     for column, distribution in zip(chain.pooled.T, DISTRIBUTIONS.values(), strict=True):
         assert stats.kstest(column, distribution.cdf).statistic < 0.03
 
