@@ -46,3 +46,18 @@ def visiting(browser, address, width=1100, height=900):
     finally:
         page.close()
         assert not faults, faults
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+def plotted(page, caption):
+    """The traces that plotly has drawn under this caption, as (x, y) by name."""
+    plot = page.locator("figure", has=page.locator("figcaption", has_text=caption)).first.locator(".plot")
+    plot.scroll_into_view_if_needed()
+    plot.locator(".main-svg").first.wait_for()
+    traces = plot.evaluate("plot => plot.data.map(each => [each.name ?? '', [...each.x], [...each.y]])")
+    return {name: (x, y) for name, x, y in traces}

@@ -18,8 +18,8 @@ _MARKS = {"good": "ok", "fair": "note", "poor": "WARNING"}
 
 
 def show(value: float, unit: str) -> str:
-    label, size = (fitting := Unit.fitting(unit, value)).label, fitting.size
-    return f"{value / size:.4g} {label}".strip()
+    fitting = Unit.fitting(unit, value)
+    return fitting.labelled(f"{value / fitting.size:.4g}")
 
 
 def show_all(values: Mapping[str, float], units: Mapping[str, str]) -> str:

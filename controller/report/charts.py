@@ -40,7 +40,7 @@ def chart(
 
 
 def axis(title: str, **settings: Any) -> dict[str, Any]:
-    return {"title": {"text": short(title, _LONGEST_LABEL + 12)}} | settings
+    return {"title": {"text": short(title, _LONGEST_LABEL + 2)}} | settings
 
 
 def count_axis(most: int, title: str = "Tests") -> dict[str, Any]:

@@ -20,7 +20,7 @@ def plot_motion(motion: Motion, path: str | Path) -> None:
 
 
 def describe_motion(motion: Motion) -> str:
-    return f"{motion.acceleration.size:,} samples, {motion.dt:g} s apart. PGA {motion.pga / GRAVITY:.3g} g."
+    return f"PGA {motion.pga / GRAVITY:.3g} g; {motion.acceleration.size:,} samples, {motion.dt:g} s apart."
 
 
 def motion_charts(motion: Motion) -> list[Chart]:

@@ -9,7 +9,7 @@ const AXIS = {
 const TEMPLATE = {
   layout: {
     font: { family: getComputedStyle(document.body).fontFamily, size: 11.5, color: "#3c4956" },
-    margin: { l: 48, r: 10, t: 26, b: 42 },
+    margin: { l: 48, r: 10, t: 26, b: 54 },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", bgcolor: "rgba(0,0,0,0)", font: { size: 11 } },
     hovermode: "closest", xaxis: AXIS, yaxis: AXIS,
   },
@@ -20,7 +20,7 @@ const CONFIG = {
 };
 // Inside the figure, so that a saved picture of it says so too.
 const EMULATED = {
-  text: "EMULATED", xref: "paper", yref: "paper", x: 1, y: 0, xanchor: "right", yanchor: "top", yshift: -28,
+  text: "EMULATED", xref: "paper", yref: "paper", x: 1, y: 0, xanchor: "right", yanchor: "top", yshift: -39,
   showarrow: false, font: { size: 8, color: "#9a7424" },
 };
 

@@ -70,7 +70,7 @@ def _surrogate(status: Status, units: Mapping[str, Unit]) -> Iterator[Finding]:
         return
     worst = max(errors, key=errors.__getitem__)
     error, tests, target = errors[worst], len(status["learnt_from"]), status["target_error"]
-    size = units[worst].amount(error * status["accuracy"][worst]["range"])
+    size = units[worst].roughly(error * status["accuracy"][worst]["range"])
     text = (
         f"After {counted(tests, 'test')} its RMS error is about {size} in {worst}, "
         f"{percent(error)} of the range{', and less in the other responses' if len(errors) > 1 else ''}."
@@ -88,10 +88,14 @@ def _surrogate(status: Status, units: Mapping[str, Unit]) -> Iterator[Finding]:
 def _coverage(status: Status) -> Iterator[Finding]:
     if not (untested := status["untested"]):
         return
-    places = {"around tests that gave no result": untested["stopped"], "in far tails": untested["cut_tails"]}
-    where = listed(f"{percent(share)} {place}" for place, share in places.items() if share)
+    places = {
+        "around tests that gave no result": untested["stopped"],
+        "in the far tails": untested["cut_tails"],
+    }
+    where = listed(place for place, share in places.items() if share)
     text = (
-        f"Of the parameters' probability, {where} could not be tested. Exceedance intervals are widened by it."
+        f"{percent(untested['total']).capitalize()} of the parameters' probability, {where}, could not be tested. "
+        "Exceedance intervals are widened by it."
         if where
         else "The whole range of the parameters was open to testing."
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ...substructures.files import readable_unit
@@ -21,27 +21,29 @@ class Unit:
     digits: int = 3
 
     @classmethod
-    def fitting(cls, si_unit: str, largest: float, digits: int = 3) -> Self:
-        # A third, so that 500 to 1500 kN/m does not turn into kN/mm half-way.
-        return cls(*readable_unit(si_unit, largest / 3), digits)
+    def fitting(cls, si_unit: str, largest: float) -> Self:
+        return cls(*readable_unit(si_unit, largest))
 
     def number(self, value: float | None) -> str:
-        return self._numbers(value)[0]
+        return self.numbers(value)[0]
 
     def amount(self, value: float | None) -> str:
         number = self.number(value)
         return number if number == MISSING else self.labelled(number)
+
+    def roughly(self, value: float) -> str:
+        return replace(self, digits=2).amount(value)
 
     def stated(self, value: float) -> str:
         """A number that someone chose, such as a limit: in full, and without trailing zeros."""
         return self.labelled(f"{value / self.size:.6g}")
 
     def span(self, low: float, high: float) -> str:
-        return " to ".join(self._numbers(low, high))
+        return " to ".join(self.numbers(low, high))
 
     def parts(self, estimate: Estimate) -> tuple[str, str]:
         """Such as ("46.0 mm", "43.5 to 48.3")."""
-        value, low, high = self._numbers(estimate["value"], estimate["low"], estimate["high"])
+        value, low, high = self.numbers(estimate["value"], estimate["low"], estimate["high"])
         return self.labelled(value), f"{low} to {high}"
 
     def interval(self, estimate: Estimate) -> str:
@@ -53,7 +55,7 @@ class Unit:
     def labelled(self, number: str) -> str:
         return f"{number} {self.label}" if self.label not in ("", "%") else number + self.label
 
-    def _numbers(self, *values: float | None) -> list[str]:
+    def numbers(self, *values: float | None) -> list[str]:
         """All to one decimal place, which is finer if they would otherwise look alike."""
         scaled = [math.nan if each is None else each / self.size for each in values]
         finite = [each for each in scaled if math.isfinite(each)]
@@ -70,7 +72,7 @@ class Unit:
 class _Percent(Unit):
     """Each number has its own decimals, so that a small probability does not read as none."""
 
-    def _numbers(self, *values: float | None) -> list[str]:
+    def numbers(self, *values: float | None) -> list[str]:
         return [self._percent(each) for each in values]
 
     def _percent(self, share: float | None) -> str:

@@ -51,7 +51,7 @@ def _progress(movement: Progress) -> Card:
     if "began" not in notes:
         return Card("State", "not begun", lines, "", share)
     if silence > _SILENCE:
-        return Card("State", "silent", [*lines, f"no step for {duration(round(silence))}"], "fair", share)
+        return Card("State", "no news", [*lines, f"no step for {duration(round(silence))}"], "fair", share)
     return Card("State", "running", lines, "", share)
 
 
@@ -70,7 +70,7 @@ def _margins(movement: Progress, index: int) -> Iterator[Card]:
             continue
         unit, used = Unit.fitting(si_unit, limit), peak / limit
         lines = [f"peak {unit.number(peak)} of {unit.stated(limit)}"]
-        lines += [f"now {unit.amount(float(latest[name][-1, index]))}"] if movement.steps else []
+        lines += [f"now {unit.numbers(limit, float(latest[name][-1, index]))[1]}"] if movement.steps else []
         title = f"{notes['actuators'][index]}: {name}" if len(notes["actuators"]) > 1 else name.capitalize()
         grade = "good" if used < _NEAR else "fair" if used < _VERY_NEAR else "poor"
         yield Card(title, f"{percent(max(1 - used, 0))} left", lines, grade, used)

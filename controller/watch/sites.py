@@ -4,7 +4,6 @@ import json
 import time
 from pathlib import Path
 
-from ..loop.wording import duration
 from ..remote.board import BOARD
 from ..report.blocks import Block, Cell, Section, Table, Text
 
@@ -17,13 +16,12 @@ def sites(folder: Path) -> Section:
         board = json.loads((folder / BOARD).read_text("utf-8"))
     except OSError:
         return Section("sites", "", [])
-    now = time.time()
-    is_stale = now - board["updated"] > _STALE
+    is_stale = time.time() - board["updated"] > _STALE
     rows = [
         [
             Cell(each["site"], "" if each["physical"] else "EMULATED"),
             Cell(each["state"], grade="" if is_stale else _GRADES.get(each["state"], "")),
-            "" if is_stale else duration(max(round(now - each["since"]), 1)),
+            time.strftime("%a %H:%M:%S", time.localtime(each["since"])),
             str(each["test"] or ""),
             each["detail"],
         ]
@@ -33,5 +31,5 @@ def sites(folder: Path) -> Section:
         [Text("No campaign is running. These are the last known states.")] if is_stale else []
     )
     return Section(
-        "sites", "Sites", [*blocks, Table(["Site", "State", "For", "Test", "Detail"], rows, words=5)]
+        "sites", "Sites", [*blocks, Table(["Site", "State", "Since", "Test", "Detail"], rows, words=5)]
     )

@@ -12,7 +12,7 @@ from ..report.sections.posterior import summary_table, tightening
 from ..report.sections.surface import surface
 from ..report.sections.tests import leaf, results
 from ..report.subject import Subject
-from ..report.trust import findings
+from ..report.trust import Finding, findings
 from ..report.wording import progress
 from ..store.folder import LEDGER
 from .following import Follower
@@ -75,7 +75,10 @@ class LiveView:
 
 def _state(subject: Subject) -> Section:
     blocks: list[Block] = [Text(progress(subject.status), quiet=True)]
-    return Section("state", "", blocks + [Banner()] * subject.emulated)
+    blocks += [Banner()] * subject.emulated
+    if ending := subject.status["ending"]:
+        blocks.append(Findings([Finding("poor", "Ended early", ending)]))
+    return Section("state", "", blocks)
 
 
 def _answer(subject: Subject) -> Section:
@@ -86,7 +89,11 @@ def _answer(subject: Subject) -> Section:
 
 def _learning(subject: Subject) -> Section:
     charts = [each for each in (convergence(subject), *tightening(subject, 5)) if each]
-    found = [each for each in findings(subject.status, subject.units) if each.topic != "Estimates"]
+    found = [
+        each
+        for each in findings(subject.status, subject.units)
+        if each.topic not in ("Campaign", "Estimates")
+    ]
     blocks: list[Block] = [Charts(charts, columns=3)] if charts else []
     blocks += [summary_table(subject)] if subject.status["posterior"] else []
     blocks += [Findings(found)] if found else []

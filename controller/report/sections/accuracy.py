@@ -30,12 +30,16 @@ def accuracy(subject: Subject) -> Section:
     if subject.status["accuracy"]:
         text = (
             "The surrogate's RMS error, also as a share of each response's range. Leave-one-out predicts each test "
-            "from the others. The plots of predictions show what was predicted before each test ran, with 90% "
-            "whiskers, so they include the early, rougher surrogates."
+            "from all the others."
         )
         foretold = (_foretold(subject, name) for name in subject.responses)
         charts = [each for each in (convergence(subject), *foretold) if each]
         blocks += [Text(text), _table(subject), Charts(charts)]
+        if any(test.prediction for test in subject.finished if test.sound):
+            text = (
+                "Each prediction was made beforehand, from the tests until then. Whiskers are 90% intervals."
+            )
+            blocks.append(Text(text, quiet=True))
     return subject.section("accuracy", "Accuracy", blocks)
 
 
@@ -52,7 +56,7 @@ def convergence(subject: Subject) -> Chart | None:
                 trace | ({"mode": "lines+markers", "marker": {"size": 4}} if len(known) < 40 else {})
             )
             shown += known.values()
-    if not traces:
+    if all(len(trace["x"]) < 2 for trace in traces):
         return None
     target = 100 * (subject.status["target_error"] or 0.0)
     return chart(
@@ -71,7 +75,7 @@ def _table(subject: Subject) -> Table:
     for name, each in errors.items():
         unit, span = subject.units[name], subject.status["accuracy"][name]["range"]
         cells = [
-            Cell(unit.amount(each[way] * span), percent(each[way])) if way in each else MISSING
+            Cell(unit.roughly(each[way] * span), percent(each[way])) if way in each else MISSING
             for way in ways
         ]
         rows.append([name, unit.amount(span), *cells])

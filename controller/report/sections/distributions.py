@@ -30,8 +30,9 @@ def distributions(subject: Subject) -> Section:
 
 def _bases(subject: Subject, name: str) -> Iterator[tuple[Mapping[str, Any], str, str]]:
     estimates = subject.estimates[name]
-    yield estimates, "prior", BLUE
-    if observed := estimates.get("given_observations"):
+    observed = estimates.get("given_observations")
+    yield estimates, "prior" if observed else "", BLUE
+    if observed:
         yield observed, "given observations", ORANGE
 
 
@@ -50,7 +51,8 @@ def _histogram(subject: Subject, name: str) -> Chart:
     sound = [test for test in subject.finished if test.sound and name in test.responses]
     tested = subject.shown(name, [test.responses[name] for test in sound])
     traces.append(
-        points(tested, 0 * tested, "tests", INK, symbol="line-ns-open", size=9) | {"cliponaxis": False}
+        points(tested, 0 * tested, "tests", INK, symbol="line-ns-open", size=9)
+        | {"cliponaxis": False, "showlegend": True}
     )
     return chart(
         f"{name}: distribution", traces, subject.title(name), DENSITY, shapes=limit_marks(subject, name, "x")

@@ -40,7 +40,7 @@ def surface(subject: Subject, live: bool = False) -> Section:
         return subject.section("surface", "", [])
     names = subject.responses[: 3 if live else None] if subject.knowledge.predictor else subject.responses[:1]
     draw = plane.curve if len(subject.parameters) == 1 else plane.contours
-    charts = Charts([draw(name) for name in names])
+    charts = Charts([draw(name) for name in names], columns=int(draw == plane.curve and len(names) == 1))
     return subject.section("surface", "Response surface", [Text(" ".join(plane.explanation())), charts])
 
 
@@ -72,6 +72,8 @@ class _Plane:
             yield "Each test owns the Voronoi cell around it."
         if count > 1 and self.groups["no result"]:
             yield "Hatched cells could not be tested."
+        elif self.groups["no result"]:
+            yield "The red stretches could not be tested."
 
     def curve(self, name: str) -> Chart:
         subject, (parameter,) = self._subject, self._subject.parameters

@@ -26,7 +26,7 @@ def tests(subject: Subject) -> Section:
     blocks: list[Block] = [
         *results(subject, records, album),
         *_quality(subject, album),
-        *_remarks(records, album),
+        *_remarks(records),
     ]
     if album:
         blocks += [Heading("Histories"), album]
@@ -78,14 +78,11 @@ def results(subject: Subject, records: Sequence[TestRecord], album: Album | None
 
 
 def leaf(subject: Subject, test: TestRecord, most_points: int = _MOST_POINTS) -> list[Block]:
-    bound = "At least " if test.status == "stopped" else ""
+    bound = "at least " if test.status == "stopped" else ""
     shown = {name: test.responses[name] for name in subject.responses if name in test.responses}
-    parts = [
-        amounts(test.parameters, subject.units),
-        shown and bound + amounts(shown, subject.units),
-        _reason(test),
-    ]
-    blocks: list[Block] = [Text(f"{_title(test)}: {'. '.join(filter(None, parts))}.")]
+    outcome = shown and f" \N{RIGHTWARDS ARROW} {bound}{amounts(shown, subject.units)}"
+    blocks: list[Block] = [Text(f"{_title(test)}: {amounts(test.parameters, subject.units)}{outcome or ''}")]
+    blocks += [Text(reason)] if (reason := _reason(test)) else []
     try:
         channels = [channel.thinned(most_points) for channel in subject.channels(test)]
     except InputError:
@@ -165,9 +162,9 @@ def _quality(subject: Subject, album: Album | None) -> Iterator[Block]:
     )
 
 
-def _remarks(records: Sequence[TestRecord], album: Album | None) -> Iterator[Block]:
+def _remarks(records: Sequence[TestRecord]) -> Iterator[Block]:
     remarks = ((test, ". ".join(filter(None, [_reason(test), *test.notes]))) for test in records)
-    if rows := [[_link(test, album), remark] for test, remark in remarks if remark]:
+    if rows := [[_title(test), remark] for test, remark in remarks if remark]:
         yield Heading("Remarks")
         yield Table([], rows, words=2)
 

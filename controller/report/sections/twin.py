@@ -1,5 +1,6 @@
 """Each specimen's twin, against the forces that it was calibrated on."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -43,7 +44,8 @@ def twin(subject: Subject) -> Section:
 
 def _one(subject: Subject, name: str, twin: Twin) -> Iterator[Block]:
     worst = twin["tests"][int(np.argmax(twin["errors"]))]
-    laws = " + ".join(law["name"] for law in twin["laws"])
+    kinds = Counter(law["name"] for law in twin["laws"])
+    laws = " + ".join(f"{count} {kind}" if count > 1 else kind for kind, count in kinds.items())
     yield Text(
         f"The twin of {name} is {laws}, {'chosen from the data' if twin['automatic'] else 'as the study states'}. "
         f"Over {counted(len(twin['tests']), 'test')} it misses the force by {percent(twin['error'])} of the peak "
@@ -61,7 +63,7 @@ def _one(subject: Subject, name: str, twin: Twin) -> Iterator[Block]:
         r_hat, ess = ([each[key] for each in twin["posterior"].values()] for key in ("r_hat", "ess"))
         yield _parameters(twin)
         yield Text(
-            f"Best values, over their 90% intervals. R-hat is at most {max(r_hat):.3f}, "
+            f"Posterior means, with their 90% intervals. R-hat is at most {max(r_hat):.3f}, "
             f"with at least {min(ess):,.0f} effective samples.",
             quiet=True,
         )
@@ -106,8 +108,8 @@ def _parameters(twin: Twin) -> Table:
     by_law: dict[int, list[Cell]] = {}
     for (name, each), si_unit in zip(twin["posterior"].items(), units(twin["priors"]), strict=True):
         number, _, key = name.rpartition(".")
-        unit = Unit(*display_unit(si_unit, each["best"]))
-        value, interval = unit.parts(each | {"value": each["best"]})
+        unit = Unit(*display_unit(si_unit, each["mean"]))
+        value, interval = unit.parts(each | {"value": each["mean"]})
         by_law.setdefault(int(number or 1), []).append(Cell(f"{key} = {value}", interval))
     rows: list[list[str | Cell]] = []
     for number, cells in by_law.items():
