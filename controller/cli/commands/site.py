@@ -42,6 +42,7 @@ def command(
 
     from ....drivers import Refused
     from ....drivers.mqtt import Broker
+    from ...blocking import block_on
     from ...loop import Console
     from ...remote import names_site, open_site
     from ...rig import load_rig
@@ -82,5 +83,5 @@ def command(
     # Ctrl-Z would leave a test running with no terminal to stop it.
     if sys.platform != "win32":
         signal.signal(signal.SIGTSTP, signal.SIG_IGN)
-    with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-        runner.run(serve())
+    with suppress(KeyboardInterrupt):
+        block_on(serve())
