@@ -1,7 +1,7 @@
 """The study file: what to find out."""
 
 from .fields import Section, quantity
-from .laws import Laws, LawSpec, build_specimen, import_class
+from .laws import Laws, LawSpec, build_specimen
 from .loading import load_file
 from .reading import load_study, study_from_json
 from .study import Study
@@ -12,7 +12,6 @@ __all__ = [
     "Section",
     "Study",
     "build_specimen",
-    "import_class",
     "load_file",
     "load_study",
     "quantity",

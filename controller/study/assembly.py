@@ -76,6 +76,7 @@ def assemble(study: "Study", point: Point, lanes: int = 1) -> Assembly:
 
     mass, damping, stiffness = _matrices(spec, point, lanes)
     _require_mass(mass, ports, spec.springs)
+    _require_ties(damping, stiffness, ports)
     influence = np.ones(nodes) if spec.influence is None else np.array(spec.influence)
     load = mass @ influence if spec.load is None else np.tile(spec.load, (lanes, 1))
     structure = linear.Structure(mass, damping, stiffness, load, ports, port_stiffness)
@@ -133,6 +134,16 @@ def _require_mass(mass: Array, ports: Array, springs: Sequence[Spring]) -> None:
     loaded[[node - 1 for spring in springs if spring.damping != 0 for node in spring.between if node]] = True
     for node in np.flatnonzero(light & loaded):
         raise InputError(f"structure: node {node + 1} carries a specimen, law or dashpot, so it needs a mass")
+
+
+def _require_ties(damping: Array, stiffness: Array, ports: Array) -> None:
+    dashpots, springs = (np.diagonal(matrix, axis1=1, axis2=2) for matrix in (damping, stiffness))
+    for node in np.flatnonzero((dashpots < 0).any(axis=0)):
+        raise InputError(f"structure.damping_matrix: node {node + 1} has negative damping; check the signs")
+    for node in np.flatnonzero(~(dashpots.any(axis=0) | springs.any(axis=0) | ports.any(axis=0))):
+        raise InputError(
+            f"structure: nothing holds node {node + 1}; give it a spring, a stiffness or a specimen"
+        )
 
 
 def _proportional_damping(

@@ -1,7 +1,6 @@
 """A law as a file states it: an emulator, a nonlinear spring or a twin."""
 
 import inspect
-import pkgutil
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,9 +10,9 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ValidationInfo, field_validator, model_validator
 
 from ...emulators.laws import LAWS, Law, LawSet, PythonLaws, Specimen
-from ...substructures.errors import InputError
 from .distributions import Distribution, in_unit
 from .fields import Misplaced, Parsed, Point, Reference, Section, as_list, parse_value, resolve, suggest
+from .own_laws import OwnLaw
 
 
 def _parse(written: Any, unit: str) -> "float | Reference | Distribution":
@@ -166,15 +165,6 @@ Laws = Annotated[list[LawSpec], BeforeValidator(as_list, json_schema_input_type=
 """One law, or several in parallel."""
 
 
-def import_class(name: str) -> Any:
-    """The class that `"module:Class"` names."""
-    try:
-        return pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        remedy = "install its module, or put it beside the file that names it"
-        raise InputError(f"cannot import '{name}' ({error}); {remedy}") from None
-
-
 def build_specimen(laws: Sequence[LawSpec], point: Point, channels: int = 1) -> Specimen:
     """A fresh specimen for one test."""
     built_in = LawSet([law.at(point) for law in laws if not law.is_own], channels)
@@ -182,9 +172,5 @@ def build_specimen(laws: Sequence[LawSpec], point: Point, channels: int = 1) -> 
     return PythonLaws(own, built_in) if own else built_in
 
 
-def _construct(law: LawSpec, point: Point) -> Any:
-    options = {key: resolve(value, point) for key, value in (law.options or {}).items()}
-    try:
-        return import_class(law.law)(**options)
-    except TypeError as error:
-        raise InputError(f"'{law.law}' does not take these options: {error}") from None
+def _construct(law: LawSpec, point: Point) -> OwnLaw:
+    return OwnLaw(law.law, {key: resolve(value, point) for key, value in (law.options or {}).items()})

@@ -11,13 +11,18 @@ from .fields import Misplaced, Parsed, Section, parse_number, quantity, referenc
 from .laws import Laws
 from .structure import Between, square_matrix
 
+_ROUNDED_ENTRIES = 0.01
+
 
 def _stiffness(written: Any) -> Any:
     if not isinstance(written, list):
         return parse_number(written, "N/m", "not negative")
     if not all(isinstance(row, list) for row in written):
         return np.diag([parse_number(each, "N/m", "not negative") for each in written])
-    return square_matrix([[parse_number(each, "N/m") for each in row] for row in written])
+    matrix = square_matrix([[parse_number(each, "N/m") for each in row] for row in written])
+    if np.linalg.eigvalsh(matrix)[0] < -_ROUNDED_ENTRIES * np.abs(matrix).max():
+        raise ValueError("the matrix is negative in some direction; check its signs and its coupling terms")
+    return matrix
 
 
 class SpecimenSpec(Section):
@@ -53,7 +58,8 @@ class SpecimenSpec(Section):
     def _consistent(self) -> Self:
         if (self.between is None) == (not self.deformations):
             raise ValueError("give one of between and deformations")
-        if min(self.nodes, default=-1) < 0 or not all(self.weights):
+        moved = (any(weight for node, weight in channel.items() if node) for channel in self.weights)
+        if min(self.nodes, default=-1) < 0 or not all(moved):
             raise Misplaced(
                 "deformations", "each channel names nodes and weights, as in { 2 = 1.0, 1 = -1.0 }"
             )

@@ -1,5 +1,6 @@
 """The numerical structure as a study states it."""
 
+import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -185,6 +186,17 @@ class StructureSpec(Section):
     modes: Annotated[int, Field(ge=1)] | None = None
     """Keep this many modes, with static corrections for the others. Default: all."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _mass_is_a_matrix(cls, table: Any) -> Any:
+        mass = table.get("mass") if isinstance(table, dict) else None
+        first = as_list(mass)[0] if mass else None
+        if isinstance(first, int | float) or (
+            isinstance(first, str) and re.match(r"\$|[\d.]+ ?(t|kg)$", first)
+        ):
+            raise Misplaced("mass", "is a matrix; list the nodes' own masses as masses = [...]")
+        return table
+
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
         if not self.nodes and (self.springs or self.stiffness or self.damping):
@@ -197,6 +209,9 @@ class StructureSpec(Section):
         sizes += [
             (key, len(getattr(self, key))) for key in ("masses", "influence", "load") if getattr(self, key)
         ]
+        for key in ("influence", "load"):
+            if getattr(self, key) is not None and not any(getattr(self, key)):
+                raise Misplaced(key, "is zero at every node, so nothing would be shaken")
         sizes += [("building", self.building.storeys)] if self.building else []
         for key, size in sizes:
             if size != self.nodes:
