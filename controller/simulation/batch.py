@@ -161,14 +161,24 @@ def _emulate_in_python(
 def demand(study: Study, parameters: Mapping[str, float]) -> float:
     """The specimens' largest emulated deformation, or 0 where a specimen has no emulator.
 
-    Planning runs no OpenSees script, so there the motion's intensity stands for it.
+    It runs none of the user's code, which a campaign's folder alone could not: the stated stiffness stands for a
+    law of their own, and the motion's intensity for an OpenSees model.
     """
     if study.opensees:
         return abs(resolve(study.motion.intensity, parameters))
     if not all(specimen.emulator for specimen in study.specimens.values()):
         return 0.0
-    history = emulate(study, parameters).history
+    own = (name for name, each in study.specimens.items() if any(law.is_own for law in each.emulator))
+    linear = {name: _springs(study.specimens[name].stiffness_matrix) for name in own}
+    history = emulate(study, parameters, stand_ins=linear).history
     return float(np.abs(history.target).max(initial=0.0)) if history else 0.0
+
+
+def _springs(stiffness: Array) -> list[Law]:
+    sizes, shapes = np.linalg.eigh(stiffness)
+    return [
+        Law("elastic", {"k": max(k, 0.0)}, along.tolist()) for k, along in zip(sizes, shapes.T, strict=True)
+    ]
 
 
 def replayable(study: Study, parameters: Point, history: History) -> bool:
