@@ -1,31 +1,21 @@
 """From a record to a calibrated law, with the twin's own selection, likelihood and sampling."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import logging
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ...substructures.errors import InputError
 from ...substructures.files.force_records import ForceRecord
 from ..inference import Chain
 from ..twin.evidence import Evidence, Record
-from ..twin.families import Scales
-from ..twin.fitting import Fit, refined, searched
-from ..twin.model import Model
+from ..twin.fitting import Fit
 from ..twin.posterior import sample
-from ..twin.selection import Selector
-from .laws import named_tables, stated_tables
+from .choosing import LawChoice, best_fit
 from .preparing import condensed, first_held_out, prepared
 from .result import Calibration, Check
 
-LawChoice = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
-
-MOST_PARAMETERS = 30
-_ONE_CHANNEL = np.ones((1, 1))
-_SELECTIONS = 3
-_SEARCHES = 4
-_DRAWS = (600, 3000)  # of each chain; the second only if the first are too few
+_DRAWS = (600, 3000, 15_000)  # of each chain, until they agree
+_log = logging.getLogger(__name__)
 
 
 def calibrate(
@@ -55,20 +45,7 @@ def calibrate(
 
 
 def _fitted(record: Record, law: LawChoice, rng: np.random.Generator) -> Fit:
-    evidence = Evidence([condensed(record)])
-    if isinstance(law, str) and law.strip().lower() == "auto":
-        fits = [Selector(evidence, _ONE_CHANNEL, rng).select().fit for _ in range(_SELECTIONS)]
-    else:
-        scales = Scales.of(evidence, _ONE_CHANNEL, 0)
-        model = Model(named_tables(law, scales) if isinstance(law, str) else stated_tables(law, scales))
-        if len(model) > MOST_PARAMETERS:
-            raise InputError(f"{len(model)} parameters are too many; the limit is {MOST_PARAMETERS}.")
-        try:
-            fits = [searched(model, evidence, None, rng) for _ in range(_SEARCHES)]
-        except ValueError as error:
-            raise InputError(f"the priors: {error}") from None
-    best = min(fits, key=lambda fit: fit.squares)
-    return refined(best.model, evidence, best.point, 1e-6, 100)
+    return best_fit(Evidence([condensed(record)]), law, rng)
 
 
 def _checked(record: Record, law: LawChoice, rng: np.random.Generator) -> Check | None:
@@ -82,4 +59,8 @@ def _checked(record: Record, law: LawChoice, rng: np.random.Generator) -> Check 
 
 def _sampled(fit: Fit, rng: np.random.Generator) -> Chain:
     chain = sample(fit, 1, _DRAWS[0], None, rng)
-    return chain if chain.converged else sample(fit, 1, _DRAWS[1], chain.last - fit.point, rng)
+    for draws in _DRAWS[1:]:
+        if chain.problem:
+            _log.info("Sampling %d draws a chain, since %s.", draws, chain.problem)
+            chain = sample(fit, 1, draws, chain.last - fit.point, rng)
+    return chain

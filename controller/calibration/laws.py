@@ -9,19 +9,15 @@ from ...substructures.errors import InputError
 from ..study.fields import Section, references, suggest, to_plain
 from ..study.laws import Laws
 from ..study.loading import load_file, validate
-from ..twin.families import FAMILIES, Scales
+from ..twin.families import FAMILIES, Scales, between
 from ..twin.model import Table
 
 MOST_PARTS = 4
 _SLIDERS = 4
 
 
-def _between(low: float, high: float) -> Table:
-    return {"distribution": "uniform", "low": low, "high": high}
-
-
 def _with_hardening(family: str) -> Callable[[Scales], Table]:
-    return lambda scales: FAMILIES[family](scales) | {"alpha": _between(0.0, 0.9)}
+    return lambda scales: FAMILIES[family](scales) | {"alpha": between(0.0, 0.9)}
 
 
 def _sc_vd(scales: Scales) -> Table:
@@ -34,8 +30,8 @@ def _iwan(scales: Scales) -> Table:
     ends = [scales.stroke * 4.0 ** (index - _SLIDERS) for index in range(_SLIDERS + 1)]
     return FAMILIES["spring"](scales) | {
         "law": "iwan",
-        "stiffnesses": [_between(1e-6 * scales.force / low, scales.force / low) for low in ends[:-1]],
-        "yield_displacements": [_between(*ends[index : index + 2]) for index in range(_SLIDERS)],
+        "stiffnesses": [between(1e-6 * scales.force / low, scales.force / low) for low in ends[:-1]],
+        "yield_displacements": [between(*ends[index : index + 2]) for index in range(_SLIDERS)],
     }
 
 
@@ -45,6 +41,7 @@ NAMED_LAWS: dict[str, Callable[[Scales], Table]] = {
     "pinching-bouc-wen": _with_hardening("pinching bouc-wen"),
     "peak-oriented": _with_hardening("peak-oriented"),
     "bilinear": _with_hardening("slider"),
+    "friction": _with_hardening("loose slider"),
     "iwan": _iwan,
     "sc-vd": _sc_vd,
     "damper": FAMILIES["damper"],

@@ -1,13 +1,15 @@
 """Measured and fitted loops with their band, as an offline page."""
 
+import json
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from plotly.graph_objects import Figure, Scatter, Table
+from plotly.graph_objects import Figure, Scatter
 
 from ...substructures.files import readable_unit
-from ..report.page import write_page
+from ..report.blocks import Chart, Charts, Code, Section, Table, Text
+from ..report.page import render_page
 from .preparing import reversals
 from .result import Band, Calibration
 from .wording import HEADINGS, parameter_rows, verdict
@@ -17,8 +19,14 @@ _MOST_POINTS = 20_000
 
 
 def write_calibration(calibration: Calibration, path: str | Path, title: str) -> None:
-    summary = " ".join([*verdict(calibration), *calibration.warnings])
-    write_page(path, title, summary, [_loops(calibration), _history(calibration), _parameters(calibration)])
+    sections = [
+        Section("loops", "Loops", [*map(Text, calibration.warnings), Charts([_loops(calibration)], 1)]),
+        Section("history", "History", [Charts([_history(calibration)], 1)]),
+        Section("parameters", "Parameters", [Table(HEADINGS, parameter_rows(calibration))]),
+        Section("study", "For a study", [Code(calibration.twin_block), Code(calibration.emulator_block)]),
+    ]
+    page = render_page(title, sections, kind="Calibration", summary=" ".join(verdict(calibration)))
+    Path(path).write_text(page, encoding="utf-8")
 
 
 def _axis(calibration: Calibration, name: str, unit: str, values: np.ndarray) -> tuple[str, float]:
@@ -28,7 +36,7 @@ def _axis(calibration: Calibration, name: str, unit: str, values: np.ndarray) ->
     return f"{name} ({shown})", factor
 
 
-def _loops(calibration: Calibration) -> Figure:
+def _loops(calibration: Calibration) -> Chart:
     band = calibration.band
     across, length = _axis(calibration, "Displacement", "m", band.displacement)
     up, force = _axis(calibration, "Force", "N", band.measured)
@@ -38,7 +46,7 @@ def _loops(calibration: Calibration) -> Figure:
         _line(band.displacement / length, band.measured / force, "Measured", _MEASURED),
         _line(band.displacement / length, band.fitted / force, "Fitted", _FITTED),
     ]
-    return _figure(traces, "Loops", across, up, 560)
+    return _chart(traces, "Nine measurements in ten should lie within the band.", across, up, 560)
 
 
 def _outlines(band: Band) -> np.ndarray:
@@ -50,7 +58,7 @@ def _outlines(band: Band) -> np.ndarray:
     return np.hstack(shapes)
 
 
-def _history(calibration: Calibration) -> Figure:
+def _history(calibration: Calibration) -> Chart:
     measured = calibration.record.force[:, 0]
     up, force = _axis(calibration, "Force", "N", measured)
     stride = len(measured) // _MOST_POINTS + 1
@@ -62,31 +70,20 @@ def _history(calibration: Calibration) -> Figure:
         _line(samples[-len(values) :: stride], values[::stride] / force, name, colour)
         for name, colour, values in curves
     ]
-    return _figure(traces, "History", "Sample", up, 400)
-
-
-def _parameters(calibration: Calibration) -> Figure:
-    rows = parameter_rows(calibration)
-    table = Table(
-        header={"values": HEADINGS, "align": "left", "height": 26},
-        cells={"values": list(zip(*rows, strict=True)), "align": "left", "height": 26},
-    )
-    return Figure(table).update_layout(
-        template="plotly_white", height=26 * len(rows) + 70, margin={"t": 20, "b": 10}
-    )
+    return _chart(traces, "The force at each sample.", "Sample", up, 400)
 
 
 def _line(x: np.ndarray, y: np.ndarray, name: str, colour: str) -> Scatter:
     return Scatter(x=x, y=y, name=name, mode="lines", line={"color": colour, "width": 1.2})
 
 
-def _figure(traces: list[Scatter], title: str, across: str, up: str, height: int) -> Figure:
-    return Figure(traces).update_layout(
+def _chart(traces: list[Scatter], caption: str, across: str, up: str, height: int) -> Chart:
+    figure = Figure(traces).update_layout(
         template="simple_white",
-        title=title,
         xaxis_title=across,
         yaxis_title=up,
         height=height,
-        margin={"t": 60},
-        legend={"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
+        margin={"t": 30, "r": 10},
+        legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
     )
+    return Chart(caption, json.loads(figure.to_json() or ""))

@@ -124,6 +124,10 @@ class Calibration:
             found.append(
                 f"No intervals are given, because the chains have not converged: {self.chain.problem}."
             )
+        if pinned := self._pinned:
+            found.append(
+                f"The best fit lies at an end of the prior of {', '.join(pinned)}; --priors can widen it."
+            )
         if not starts_at_rest(self.record):
             found.append("The record does not start at rest, and the law knows nothing of what came before.")
         if self.unitless:
@@ -161,6 +165,13 @@ class Calibration:
         from .page import write_calibration
 
         write_calibration(self, path, title)
+
+    @property
+    def _pinned(self) -> list[str]:
+        """An end at zero is the law's own, and no wider prior would help."""
+        model, point = self.fit.model, self.fit.point
+        at_end = ((point <= 0) | (point >= 1)) & (model.values(point) != 0)
+        return [name for name, pinned in zip(model.names, at_end, strict=True) if pinned]
 
     def _replayed(self, laws: Sequence[Law]) -> Array:
         return LawSet(laws).follow(self.record.displacement, self.record.velocity)[:, 0, 0]

@@ -25,7 +25,7 @@ def command(
         str | None,
         typer.Option(
             help="auto (the default), bouc-wen, degrading-bouc-wen, pinching-bouc-wen, peak-oriented, "
-            "bilinear, iwan, sc-vd, damper, elastic, or a sum such as bilinear+damper."
+            "bilinear, friction, iwan, sc-vd, damper, elastic, or a sum such as bilinear+damper."
         ),
     ] = None,
     priors: Annotated[
@@ -71,7 +71,7 @@ def command(
     announce_compiling()
     with blaming(record):
         calibration = calibrate(measured, chosen, zero=zero, flip=flip, seed=seed)
-    calibration.plot(page, f"Calibration on {printable(record.name)}")
+    calibration.plot(page, printable(record.name))
     if as_json:
         print_json(calibration.to_dict() | {"plot": str(page)})
     else:
