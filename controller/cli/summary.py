@@ -87,7 +87,7 @@ def _response(name: str, status: Status, units: Mapping[str, Unit]) -> Iterator[
         shares = (f"{parameter} {PERCENT.interval(indices[parameter]['total'])}" for parameter in ranked)
         rows.append(["total Sobol index", ", ".join(shares)])
     if errors := wording.surrogate_errors(status, name):
-        shares = (f"{percent(error)} {how}" for how, error in errors.items())
+        shares = (f"{percent(error)} ({how})" for how, error in errors.items())
         rows.append(["RMS error / range", ", ".join(shares)])
     yield name
     yield from _aligned(rows)

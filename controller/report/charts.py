@@ -78,14 +78,14 @@ def points(
     return _scatter(x, y, name) | {"mode": "markers", "marker": marker} | hover
 
 
-def area(x: ArrayLike, y: ArrayLike, colour: str = BLUE, name: str = "") -> Trace:
+def area(x: ArrayLike, y: ArrayLike, colour: str = BLUE, opacity: float = 0.18) -> Trace:
     """Polygons, with NaN between them."""
-    fill = {"fill": "toself", "fillcolor": tint(colour, 0.18), "hoverinfo": "skip"}
-    return line(x, y, name, colour, width=0) | fill
+    fill = {"fill": "toself", "fillcolor": tint(colour, opacity), "hoverinfo": "skip"}
+    return line(x, y, "", colour, width=0) | fill
 
 
-def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str = BLUE) -> Trace:
-    return area(np.append(x, np.flip(x)), np.append(low, np.flip(high)), colour)
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str = BLUE, opacity: float = 0.18) -> Trace:
+    return area(np.append(x, np.flip(x)), np.append(low, np.flip(high)), colour, opacity)
 
 
 def steps(edges: ArrayLike, heights: ArrayLike, name: str = "", colour: str = BLUE) -> Trace:

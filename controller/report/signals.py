@@ -14,7 +14,7 @@ from .units import Unit
 Array = NDArray[np.float64]
 
 _PALE_GREY, _PALE_ORANGE = "#b9c2cb", "#f3bf86"
-_STRONGEST_SECONDS = 6.0
+_STRONGEST_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ class Channel:
     def force_history(self) -> Chart:
         (traces, title), size = self._forces(self.time), _unit("N", self.force).size
         if self.twin_low is not None and self.twin_high is not None:
-            traces.insert(0, band(self.time, self.twin_low / size, self.twin_high / size, ORANGE))
+            traces[0]["line"] = {"color": ORANGE, "width": 1}
+            traces.insert(0, band(self.time, self.twin_low / size, self.twin_high / size, ORANGE, 0.35))
         first = max(self.time[np.abs(self.force).argmax()] - _STRONGEST_SECONDS / 2, 0.0)
         window = axis("Time (s)", range=[first, min(first + _STRONGEST_SECONDS, self.time[-1])])
         return chart(f"{self.name}: force around its peak", traces, window, title)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .units import Unit, counted, percent
-from .wording import Status, flagged_tests, listed, stopped_tests, surrogate_errors
+from .wording import Status, emulated_specimens, flagged_tests, listed, stopped_tests, surrogate_errors
 
 Grade = Literal["good", "fair", "poor"]
 
@@ -14,7 +14,6 @@ _SURROGATE_ERROR = (0.02, 0.05)
 _UNTESTED = (0.01, 0.05)
 _TWIN_ERROR = (0.05, 0.10)
 _SITE_GAP = (0.02, 0.05)
-_FEWEST_TO_JUDGE_BY = 10
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ def findings(status: Status, units: Mapping[str, Unit]) -> list[Finding]:
         *_completeness(status),
         *_surrogate(status, units),
         *_coverage(status),
+        *_stand_ins(status),
         *_quality(status),
         *_posterior(status),
         *_twins(status),
@@ -39,11 +39,12 @@ def findings(status: Status, units: Mapping[str, Unit]) -> list[Finding]:
     return sorted(found, key=lambda finding: ("poor", "fair", "good").index(finding.grade))
 
 
-def _error_to_go_by(status: Status, response: str) -> float | None:
-    """Validation tests are few, so they may raise the estimate but do not lower it."""
+def _error_to_go_by(status: Status, response: str) -> float:
+    """The largest. Leave-one-out counts only until enough tests have been predicted beforehand."""
     errors = surrogate_errors(status, response)
-    own = errors.get("estimated", errors.get("leave-one-out"))
-    return None if own is None else max(own, errors.get("validation", 0.0))
+    if "latest predictions" in errors:
+        errors.pop("leave-one-out", None)
+    return max(errors.values(), default=0.0)
 
 
 def _graded(value: float, ends: tuple[float, float]) -> Grade:
@@ -54,7 +55,7 @@ def _completeness(status: Status) -> Iterator[Finding]:
     if status["ending"]:
         yield Finding("poor", "Campaign", f"The last run ended early: {status['ending']}")
     if status["tests"] and not status["up_to_date"]:
-        text = "The estimates leave out the latest tests. Once nothing runs, run hybridlab report."
+        text = "They are out of date. Once nothing runs in the folder, hybridlab report updates them."
         yield Finding("fair", "Estimates", text)
     elif status["parameter_names"] and not status["estimates"]:
         yield Finding(
@@ -63,9 +64,7 @@ def _completeness(status: Status) -> Iterator[Finding]:
 
 
 def _surrogate(status: Status, units: Mapping[str, Unit]) -> Iterator[Finding]:
-    errors = {
-        name: error for name in status["accuracy"] if (error := _error_to_go_by(status, name)) is not None
-    }
+    errors = {name: _error_to_go_by(status, name) for name in status["accuracy"]}
     if not errors:
         return
     worst = max(errors, key=errors.__getitem__)
@@ -78,10 +77,11 @@ def _surrogate(status: Status, units: Mapping[str, Unit]) -> Iterator[Finding]:
     grade = _graded(error, (target, max(2 * target, _SURROGATE_ERROR[1])) if target else _SURROGATE_ERROR)
     if target:
         text += f" The target of {percent(target)} is {'met' if error <= target else 'not met'}."
-    if grade != "good":
+    if not surrogate_errors(status, worst).keys() & {"latest predictions", "validation"}:
+        grade = "poor" if grade == "poor" else "fair"
+        text += " Too few tests have been predicted beforehand to check that."
+    elif grade != "good":
         text += " More tests would narrow the intervals."
-    elif tests < _FEWEST_TO_JUDGE_BY:
-        grade, text = "fair", f"{text} So few tests can hide a larger error."
     yield Finding(grade, "Surrogate", text)
 
 
@@ -102,6 +102,11 @@ def _coverage(status: Status) -> Iterator[Finding]:
     if untested["stopped"]:
         text += " Means and quantiles rest on extrapolation there."
     yield Finding(_graded(untested["total"], _UNTESTED), "Coverage", text)
+
+
+def _stand_ins(status: Status) -> Iterator[Finding]:
+    if not status["emulated"] and (names := emulated_specimens(status)):
+        yield Finding("fair", "Specimens", f"EMULATED, and not tested: {listed(names)}.")
 
 
 def _quality(status: Status) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ ASSUMPTIONS = (
     "Intervals are 90% intervals, and include the surrogate's own uncertainty. They hold for this one ground "
     "motion and for independent parameters, and take the numerical model of the structure as right."
 )
-_MOST_LISTED = 8
+_MOST_LISTED, _RARE = 8, 0.001
 
 
 def progress(status: Status) -> str:
@@ -36,6 +36,12 @@ def flagged_tests(status: Status) -> list[Any]:
     return [test for test in status["tests"] if test["status"] != "stopped" and test["flags"]]
 
 
+def emulated_specimens(status: Status) -> list[str]:
+    """A physical campaign may have some too."""
+    each = (specimen for test in status["tests"] for specimen in test["specimens"].items())
+    return list(dict.fromkeys(name for name, specimen in each if specimen.get("emulated")))
+
+
 def name_of(test: Mapping[str, Any]) -> str:
     return f"{'Shakedown' if test['purpose'] == 'shakedown' else 'Test'} {test['number']}"
 
@@ -49,7 +55,7 @@ def listed(words: Iterable[Any]) -> str:
 
 
 def amounts(values: Mapping[str, float], units: Mapping[str, Unit]) -> str:
-    return ", ".join(f"{name} {units[name].amount(value)}" for name, value in values.items())
+    return ", ".join(f"{name} = {units[name].amount(value)}" for name, value in values.items())
 
 
 def statistics(estimates: Mapping[str, Any]) -> Iterator[tuple[str, Estimate]]:
@@ -62,7 +68,7 @@ def statistics(estimates: Mapping[str, Any]) -> Iterator[tuple[str, Estimate]]:
 def probability(estimate: Estimate) -> tuple[str, str]:
     """The value and its interval. A finite sample cannot show that something never happens, or always."""
     value, interval = PERCENT.parts(estimate)
-    if value == "0%":
+    if estimate["low"] == 0 and estimate["value"] < _RARE:
         return f"under {PERCENT.amount(estimate['high'])}", interval
     return f"over {PERCENT.amount(estimate['low'])}" if value == "100%" else value, interval
 
@@ -82,12 +88,18 @@ def learning_rounds(status: Status, key: str) -> dict[int, Any]:
     }
 
 
+def uses_twin(status: Status, response: str) -> bool:
+    return any(element.get("twin") for element in status["surrogates"].get(response, ()))
+
+
 def surrogate_errors(status: Status, response: str) -> dict[str, float]:
     """RMS errors as shares of the response's range, by how each was found."""
     accuracy = status["accuracy"].get(response, {})
     errors = {
-        "estimated": accuracy.get("error"),
-        "leave-one-out": accuracy.get("leave_one_out"),
+        "latest predictions": accuracy.get("before_test"),
+        "own estimate": accuracy.get("expected"),
+        # A twin has seen the test that is left out.
+        "leave-one-out": None if uses_twin(status, response) else accuracy.get("leave_one_out"),
         "validation": status["validation"].get(response, {}).get("error"),
     }
     return {how: error for how, error in errors.items() if error is not None}

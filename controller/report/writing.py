@@ -24,7 +24,7 @@ def write_report(folder: str | Path, out: str | Path | None = None) -> Path:
         _conclude(folder)
     page = _render(folder)
     with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+        draft.write_text(page, encoding="utf-8", errors="replace")
     return path
 
 

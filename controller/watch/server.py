@@ -79,13 +79,13 @@ class _Request(BaseHTTPRequestHandler):
             return self._reply(HTTPStatus.SERVICE_UNAVAILABLE, "The campaign's folder cannot be read.")
         if content is None:
             return self._reply(HTTPStatus.NOT_FOUND, "There is no such page.")
-        tag = f'"{hashlib.sha256(content.encode()).hexdigest()[:16]}"'
+        tag = f'"{hashlib.sha256(content.encode(errors="replace")).hexdigest()[:16]}"'
         if self.headers.get("If-None-Match") == tag:
             return self._reply(HTTPStatus.NOT_MODIFIED, "", ETag=tag)
         self._reply(HTTPStatus.OK, content, ETag=tag)
 
     def _reply(self, status: HTTPStatus, content: str, **headers: str) -> None:
-        body = content.encode()
+        body = content.encode(errors="replace")
         self.send_response(status)
         for name, value in (_HEADERS | headers | {"Content-Length": str(len(body))}).items():
             self.send_header(name, value)

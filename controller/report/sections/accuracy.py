@@ -1,5 +1,7 @@
 """How the surrogate's error fell, and how well it foretold each test."""
 
+import math
+
 import numpy as np
 
 from ..blocks import Block, Cell, Chart, Charts, Section, Table, Text
@@ -22,15 +24,16 @@ from ..subject import Subject
 from ..units import MISSING, percent
 from ..wording import learning_rounds, surrogate_errors
 
-_WAYS = ("estimated", "leave-one-out", "validation")
+_WAYS = ("latest predictions", "validation", "own estimate", "leave-one-out")
 
 
 def accuracy(subject: Subject) -> Section:
     blocks: list[Block] = []
     if subject.status["accuracy"]:
         text = (
-            "The surrogate's RMS error, also as a share of each response's range. Leave-one-out predicts each test "
-            "from all the others."
+            "The surrogate's RMS error. The fairest measures are the latest predictions, which were made before "
+            "their tests ran, and validation tests, which it never learns from. Its own estimate is its standard "
+            "deviation over the parameters."
         )
         foretold = (_foretold(subject, name) for name in subject.responses)
         charts = [each for each in (convergence(subject), *foretold) if each]
@@ -44,26 +47,24 @@ def accuracy(subject: Subject) -> Section:
 
 
 def convergence(subject: Subject) -> Chart | None:
-    rounds = learning_rounds(subject.status, "accuracy")
-    # One measure throughout: a change from one to the other would look like a change in the error.
-    is_estimated = any(each.get("error") for figures in rounds.values() for each in figures.values())
-    measure, traces, shown = "error" if is_estimated else "leave_one_out", [], []
+    rounds, traces, shown = learning_rounds(subject.status, "accuracy"), [], []
     for name, colour in zip(subject.responses, SERIES, strict=False):
-        errors = {count: each.get(name, {}).get(measure) for count, each in rounds.items()}
-        if known := {count: 100 * error for count, error in errors.items() if error}:
-            trace = line(list(known), list(known.values()), name, colour) | {"showlegend": True}
-            traces.append(
-                trace | ({"mode": "lines+markers", "marker": {"size": 4}} if len(known) < 40 else {})
+        for measure, dash in (("expected", "dot"), ("before_test", "solid")):
+            errors = {count: each.get(name, {}).get(measure) for count, each in rounds.items()}
+            known = {count: 100 * error for count, error in errors.items() if error}
+            trace = line(
+                list(known) or [math.nan], list(known.values()) or [math.nan], name, colour, dash=dash
             )
+            traces.append(trace | {"showlegend": dash == "solid", "legendgroup": name})
             shown += known.values()
-    if all(len(trace["x"]) < 2 for trace in traces):
+    if len(rounds) < 2 or not shown:
         return None
     target = 100 * (subject.status["target_error"] or 0.0)
     return chart(
-        f"Convergence of the {'estimated' if is_estimated else 'leave-one-out'} error",
+        "Convergence (dotted: own estimate)",
         traces,
         count_axis(max(rounds)),
-        log_axis("RMS error / range (%)", min(*shown, target or np.inf) / 2, 2 * max(*shown, target)),
+        log_axis("RMS error / range (%)", min(*shown, target or math.inf) / 2, 2 * max(*shown, target)),
         shapes=[rule("y", target, "target ", GREY)] if target else [],
     )
 
@@ -75,17 +76,13 @@ def _table(subject: Subject) -> Table:
     for name, each in errors.items():
         unit, span = subject.units[name], subject.status["accuracy"][name]["range"]
         cells = [
-            Cell(unit.roughly(each[way] * span), percent(each[way])) if way in each else MISSING
+            Cell(unit.roughly(each[way] * span), f"{percent(each[way])} of the range")
+            if way in each
+            else MISSING
             for way in ways
         ]
         rows.append([name, unit.amount(span), *cells])
-    held_out = max((each["tests"] for each in subject.status["validation"].values()), default=0)
-    headings = {
-        "estimated": "Estimated",
-        "leave-one-out": "Leave-one-out",
-        "validation": f"On {held_out} held-out",
-    }
-    return Table(["Response", "Range", *(headings[way] for way in ways)], rows)
+    return Table(["Response", "Range", *map(str.capitalize, ways)], rows)
 
 
 def _foretold(subject: Subject, name: str) -> Chart | None:

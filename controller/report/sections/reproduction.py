@@ -12,7 +12,7 @@ from ..blocks import Block, Charts, Code, Heading, Section, Table, Text
 from ..motion import describe_motion, motion_charts
 from ..subject import Subject
 from ..units import Unit, counted, percent
-from ..wording import listed
+from ..wording import emulated_specimens, listed
 from .answer import meaning
 
 _LONGEST_LIST = 24
@@ -24,7 +24,8 @@ def reproduction(subject: Subject) -> Section:
     if study.parameters:
         rows = [[name, _distribution(each, subject.units[name])] for name, each in study.parameters.items()]
         blocks.append(Table(["Parameter", "Prior"], rows, words=2))
-    blocks.append(Table(["Response", "Meaning"], [[*each] for each in _meanings(study)], words=2))
+    meanings = [[name, meaning(response)] for name, response in study.responses.items()]
+    blocks.append(Table(["Response", "Meaning"], meanings, words=2))
     blocks += _motion(study)
     stored = subject.folder.ledger.document("study")
     command = f"run study.toml --out again --seed {status['seed']} --tests {status['planned']}"
@@ -35,8 +36,8 @@ def reproduction(subject: Subject) -> Section:
             + " --rig rig.toml" * _had_a_rig(subject)
         ),
         Text(
-            "The same study, rig, seed and order of results give the same campaign. The campaign's folder holds "
-            "the whole study and every history, and hybridlab export writes them as CSV and MATLAB files.",
+            "Each test is chosen from the seed and the results before it, so the same results in the same order give "
+            "the same campaign. Its folder holds the whole study, with its record, and every history.",
             quiet=True,
         ),
         Code(json.dumps(_abridged(stored), indent=1, ensure_ascii=False), folded_as="The study, in SI units"),
@@ -47,10 +48,6 @@ def reproduction(subject: Subject) -> Section:
 def _had_a_rig(subject: Subject) -> bool:
     errors = (test.result.quality.get("rms_error", 0.0) for test in subject.finished if test.result)
     return bool(subject.folder.physical) or any(error > 1e-9 for error in errors)
-
-
-def _meanings(study: Study) -> Iterator[tuple[str, str]]:
-    return ((name, meaning(response)) for name, response in study.responses.items())
 
 
 def _model(subject: Subject) -> Iterator[list[str]]:
@@ -64,12 +61,14 @@ def _model(subject: Subject) -> Iterator[list[str]]:
         yield ["Integration", f"{study.integration.method}, {study.steps:,} steps of {step}"]
     for name, specimen in study.specimens.items():
         facts = [
-            f"between nodes {listed(specimen.between)}"
+            f"between {'degrees of freedom' if script else 'nodes'} {listed(specimen.between)}"
             if specimen.between
             else counted(specimen.channels, "channel")
         ]
         if subject.emulated and specimen.emulator and not subject.folder.physical:
             facts.append(f"emulated as {' + '.join(law.law for law in specimen.emulator)}")
+        elif name in emulated_specimens(subject.status):
+            facts.append("emulated")
         serials = (test["specimens"].get(name, {}).get("serial_number") for test in subject.status["tests"])
         if known := list(dict.fromkeys(filter(None, serials))):
             facts.append(f"serial number {listed(known)}")

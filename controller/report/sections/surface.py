@@ -29,7 +29,7 @@ from ..subject import Subject
 from ..wording import amounts
 from .distributions import limit_marks
 
-_GRID = np.linspace(0, 1, 41)
+_GRID = 41
 _SHADES = [[0, "#f4f8fc"], [0.5, "#a9c9e8"], [1, "#4687c7"]]
 
 
@@ -79,7 +79,7 @@ class _Plane:
         subject, (parameter,) = self._subject, self._subject.parameters
         traces, marks = [], limit_marks(subject, name, "y")
         if self._predictor:
-            at = subject.study.inputs.from_unit(np.linspace(0, 1, 161)[:, None])
+            at = np.linspace(*subject.ranges.T, 4 * _GRID)
             mean, sd = (subject.shown(name, each[:, 0]) for each in self._predictor.predict(at, [name]))
             across, half = subject.shown(parameter, at[:, 0]), NINETY_PERCENT * sd
             traces += [band(across, mean - half, mean + half), line(across, mean, "surrogate")]
@@ -91,19 +91,19 @@ class _Plane:
         return chart(name, traces, subject.title(parameter), subject.title(name), shapes=marks)
 
     def contours(self, name: str) -> Chart:
-        subject, inputs = self._subject, self._subject.study.inputs
+        subject = self._subject
         first, second = sorted(subject.by_influence(name)[:2])
         across, up = subject.parameters[first], subject.parameters[second]
-        through = inputs.to_unit(
-            subject.point(self._next.parameters if self._next else subject.study.medians)
-        )
-        grid = np.tile(through, (len(_GRID), len(_GRID), 1))
-        grid[..., first], grid[..., second] = _GRID, _GRID[:, None]
-        grid = inputs.from_unit(grid)
-        x, y = subject.shown(across, grid[0, :, first]), subject.shown(up, grid[:, 0, second])
-        traces = list(self._levels(name, grid, x, y))
-        traces += self._cells((first, second), through, x, y)
-        traces += self._markers(name, across, up)
+        through = subject.point(self._next.parameters if self._next else subject.study.medians)
+        x, y = (np.linspace(*subject.ranges[column], _GRID) for column in (first, second))
+        grid = np.tile(through, (_GRID, _GRID, 1))
+        grid[..., first], grid[..., second] = x, y[:, None]
+        x, y = subject.shown(across, x), subject.shown(up, y)
+        traces = [
+            *self._levels(name, grid, x, y),
+            *self._cells((first, second), through),
+            *self._markers(name, across, up),
+        ]
         caption = subject.title(name) if self._predictor else "Tests"
         return chart(caption, traces, *(self._axis(*each) for each in ((across, x), (up, y))))
 
@@ -140,15 +140,19 @@ class _Plane:
                 "hoverinfo": "skip",
             }
 
-    def _cells(self, axes: tuple[int, int], through: Array, x: Array, y: Array) -> Iterator[Trace]:
-        def outline(cells: Iterable[Array]) -> Any:
-            rings = [np.vstack([cell, cell[0], [np.nan, np.nan]]) for cell in cells]
-            return (np.vstack(rings) * [np.ptp(x), np.ptp(y)] + [x[0], y[0]]).T.tolist()
+    def _cells(self, axes: tuple[int, int], through: Array) -> Iterator[Trace]:
+        subject, inputs = self._subject, self._subject.study.inputs
+
+        def outline(cells: Iterable[Array]) -> Iterator[Array]:
+            rings = np.vstack([np.vstack([cell, cell[0], [np.nan, np.nan]]) for cell in cells])
+            for column, shares in zip(axes, rings.T, strict=True):
+                low, high = subject.shown(subject.parameters[column], inputs.bounds[column])
+                yield low + shares * (high - low)
 
         lost, owners = len(self.groups["no result"]), self._owners()
         if not (len(owners) and (lost or self._live)):
             return
-        cells = cells_in_plane(self._subject.study.inputs.to_unit(owners), axes, through)
+        cells = cells_in_plane(inputs.to_unit(owners), axes, inputs.to_unit(through))
         if self._live:
             across, up = outline(cells.values())
             yield line(across, up, "", tint(INK, 0.35), width=0.7) | {"hoverinfo": "skip"}

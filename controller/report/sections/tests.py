@@ -9,13 +9,12 @@ from ...learning.conclusions import failed_tests
 from ...store import TestRecord
 from ..blocks import Album, Block, Cell, Charts, Heading, Section, Table, Text
 from ..subject import MOST_CHANNELS, Subject
-from ..units import MISSING, Unit, percent
+from ..units import MISSING, percent
 from ..wording import amounts, name_of
 
 # What all histories together may add to the file, and what one of them gets.
 _POINTS_IN_ALL, _FEWEST_POINTS, _MOST_POINTS = 300_000, 600, 3000
-_MOST_COLUMNS = 9
-_MILLISECONDS = Unit("ms", 1e-3)
+_LETTERS_ACROSS, _LONGEST_WORD = 80, 24
 
 
 def tests(subject: Subject) -> Section:
@@ -55,13 +54,8 @@ def untested(subject: Subject) -> Section:
 
 def results(subject: Subject, records: Sequence[TestRecord], album: Album | None = None) -> Iterator[Table]:
     """As several tables, if one would not fit a page."""
-    columns = [*subject.parameters, *subject.responses]
-    groups = (
-        [columns]
-        if len(columns) <= _MOST_COLUMNS
-        else [*_split(subject.parameters), *_split(subject.responses)]
-    )
     several_sites = len({test.station for test in records if test.station}) > 1
+    groups = _split([*subject.parameters, *subject.responses], _LETTERS_ACROSS - 15 * several_sites)
     for names in groups:
         rows = [
             [
@@ -93,8 +87,11 @@ def leaf(subject: Subject, test: TestRecord, most_points: int = _MOST_POINTS) ->
     ]
 
 
-def _split(names: list[str]) -> list[list[str]]:
-    return [names[first : first + _MOST_COLUMNS] for first in range(0, len(names), _MOST_COLUMNS)]
+def _split(names: list[str], room: int) -> list[list[str]]:
+    """Into even groups of columns that each have room for their headings' longest words."""
+    letters = sum(2 + min(max(5, *map(len, name.split())), _LONGEST_WORD) for name in names)
+    size = -(-len(names) // -(-letters // room))
+    return [names[first : first + size] for first in range(0, len(names), size)]
 
 
 def _title(test: TestRecord) -> str:
@@ -145,7 +142,7 @@ def _quality(subject: Subject, album: Album | None) -> Iterator[Block]:
             f"{timing['missed']:,} of {timing['steps']:,}" if timing.get("clock") == "real-time" else MISSING
         )
         figures = [
-            f"{quality['delay'] / _MILLISECONDS.size:z.2f}",
+            f"{1e3 * quality['delay']:z.2f}",
             *(f"{100 * quality[key]:z.2f}" for key in ("amplitude_error", "rms_error", "energy_error")),
             f"{quality['tracking_indicator']:z.3f}",
         ]

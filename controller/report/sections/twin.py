@@ -14,9 +14,9 @@ from ..blocks import Block, Cell, Chart, Charts, Heading, Section, Table, Text
 from ..charts import BLUE, RED, axis, chart, count_axis
 from ..subject import MOST_CHANNELS, Subject
 from ..units import Unit, counted, percent
-from ..wording import listed
+from ..wording import listed, uses_twin
 
-_POINTS, _ACROSS = 3000, 4
+_POINTS, _ACROSS = 3000, 5
 Twin = Mapping[str, Any]
 
 
@@ -24,11 +24,7 @@ def twin(subject: Subject) -> Section:
     twins = {name: each for name, each in subject.knowledge.twins.items() if "laws" in each}
     blocks: list[Block] = []
     if twins:
-        guided = [
-            name
-            for name, parts in subject.status["surrogates"].items()
-            if any(each["twin"] for each in parts)
-        ]
+        guided = [name for name in subject.study.responses if uses_twin(subject.status, name)]
         text = "A twin is a law that DRAM calibrates on a specimen's forces. "
         if subject.status["surrogates"]:
             text += (

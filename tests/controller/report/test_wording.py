@@ -64,25 +64,29 @@ def grades(status, **changes):
 
 
 @pytest.mark.parametrize(
-    ("error", "validation", "target", "tests", "grade"),
+    ("predicted", "validation", "target", "grade"),
     [
-        (0.01, None, None, 20, "good"),
-        (0.01, None, None, 5, "fair"),
-        (0.01, 0.08, None, 20, "poor"),
-        (0.08, 0.01, None, 20, "poor"),
-        (0.01, None, 0.005, 20, "fair"),
-        (0.04, None, 0.05, 20, "good"),
+        (0.01, None, None, "good"),
+        (None, None, None, "fair"),
+        (0.01, 0.08, None, "poor"),
+        (0.08, 0.01, None, "poor"),
+        (0.01, None, 0.005, "fair"),
+        (0.04, None, 0.05, "good"),
     ],
 )
-def test_the_surrogate_is_graded_by_its_worst_evidence(status, error, validation, target, tests, grade):
+def test_the_surrogate_is_graded_by_its_worst_evidence(status, predicted, validation, target, grade):
     (name,) = status["response_names"]
     changes = {
-        "accuracy": {name: {"range": 1.0, "error": error, "leave_one_out": 0.0}},
+        "accuracy": {name: {"range": 1.0, "before_test": predicted, "expected": 0.001, "leave_one_out": 0.0}},
         "validation": {name: {"error": validation}},
         "target_error": target,
-        "learnt_from": list(range(tests)),
     }
     assert grades(status, **changes)["Surrogate"] == grade
+
+
+def test_an_emulated_specimen_in_a_physical_campaign_is_named(status):
+    tests = [status["tests"][0] | {"specimens": {"real": {"emulated": False}, "model": {"emulated": True}}}]
+    assert "EMULATED, and not tested: model." in status_text(status | {"emulated": False, "tests": tests})
 
 
 def test_a_twin_that_fits_by_construction_is_not_called_good(status):

@@ -40,7 +40,7 @@ def test_a_folder_in_use_is_reported_as_stored_and_left_alone(cli, tmp_path):
         ran = cli("report", tmp_path, "--out", tmp_path / "early.html")
         assert (tmp_path / "campaign.sqlite").read_bytes() == ledger
     assert ran.status == 0 and "in use" in ran.err
-    assert "leave out the latest tests" in words(tmp_path / "early.html")
+    assert "out of date" in words(tmp_path / "early.html")
 
 
 @pytest.mark.parametrize(("tests", "said"), [(0, "No test has a result yet"), (2, "too few sound tests")])

@@ -22,7 +22,7 @@ def post(folder, age, **state):
 
 def test_the_page_follows_a_running_test(browser, tmp_path):
     with Campaign(observed(tmp_path)) as campaign, served(tmp_path) as url, visiting(browser, url) as page:
-        page.get_by_text("Test 9: k1 210 kN/m").wait_for()
+        page.get_by_text("Test 9: k1 = 210 kN/m").wait_for()
         assert "EMULATED" in page.inner_text(".banner")
         test = campaign.add({"k1": 3e5, "k2": 7e5})
         with swaying(campaign, test) as sway:
