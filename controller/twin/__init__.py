@@ -2,6 +2,6 @@
 
 from .replaying import replay_twin
 from .updating import update_twins
-from .warning import twin_warnings
+from .warning import POOR_FIT, twin_warnings
 
-__all__ = ["replay_twin", "twin_warnings", "update_twins"]
+__all__ = ["POOR_FIT", "replay_twin", "twin_warnings", "update_twins"]

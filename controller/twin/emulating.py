@@ -38,7 +38,8 @@ class TwinStructure:
         variances, axes = np.linalg.eigh(block_diag(*self._covariances))
         steps = _STEP * (axes * np.sqrt(variances.clip(0.0))).T
         changes = self._moved(points[:_PROBES], steps) - responses[:_PROBES]
-        changes = np.nan_to_num(changes / np.maximum(responses.std(axis=0), 1e-300))
+        spreads = np.maximum(responses.std(axis=0), 1e-3 * np.abs(responses).mean(axis=0))
+        changes = np.nan_to_num(changes / np.where(spreads > 0, spreads, np.inf))
         mixtures = np.linalg.svd(changes.reshape(len(steps), -1), full_matrices=False)[0].T[:DIRECTIONS]
         return np.nan_to_num(self._moved(points, mixtures @ steps) - responses) / _STEP
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..study import Study
+from ..study.fields import references
 from .updating import MOST_AUTOMATIC_CHANNELS, has_twin
 
-_POOR_FIT = 0.1
+POOR_FIT = 0.1
 
 
 def twin_warnings(study: Study, twins: Mapping[str, Mapping[str, Any]], dry_run: bool) -> Iterator[str]:
@@ -21,7 +22,10 @@ def twin_warnings(study: Study, twins: Mapping[str, Mapping[str, Any]], dry_run:
                 f"The twin of '{name}' is of its emulator's own family, so this dry run proves nothing "
                 "about how many tests a real specimen needs."
             )
-        if twin.get("error", 0.0) > _POOR_FIT:
+        if dry_run and any(references(specimen.emulator)):
+            # Its emulator is another specimen in every test, so misfits are no news.
+            continue
+        if twin.get("error", 0.0) > POOR_FIT:
             remedy = (
                 "check the force's sign and zero" if twin["automatic"] else 'widen its priors, or use "auto"'
             )
