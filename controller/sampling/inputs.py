@@ -13,7 +13,8 @@ from ..surrogate.marginals import as_distribution
 class Inputs:
     """Each input is a frozen scipy.stats distribution, or a (low, high) pair for a uniform one.
 
-    An unbounded side is cut where `tail` of the probability lies beyond, so that no absurd point is drawn.
+    A side on which the density dies away is cut where `tail` of the probability lies beyond, so that no
+    absurd point is drawn.
     """
 
     def __init__(self, distributions: Sequence[Any], tail: float = 1e-3) -> None:
@@ -22,8 +23,8 @@ class Inputs:
         if not len(distributions):
             raise ValueError("there are no inputs; give at least one distribution")
         self.distributions = [as_distribution(entry, index) for index, entry in enumerate(distributions)]
-        supports = np.array([distribution.support() for distribution in self.distributions], float)
-        self._levels = np.where(np.isinf(supports), [tail, 1.0 - tail], [0.0, 1.0]).T
+        tails = np.array([_tails(distribution) for distribution in self.distributions])
+        self._levels = np.where(tails, [tail, 1.0 - tail], [0.0, 1.0]).T
         self.low, self.high = self.quantiles(np.array([[0.0], [1.0]]).repeat(len(self), axis=1))
         for index in np.flatnonzero(~(self.low < self.high)):
             raise ValueError(f"input {index} has no spread or invalid parameters; check its distribution")
@@ -71,6 +72,12 @@ class Inputs:
         if array.ndim != 2 or array.shape[1] != len(self) or not np.isfinite(array).all():
             raise ValueError(f"{name} must be finite and of shape (points, {len(self)}); it is {array.shape}")
         return array
+
+
+def _tails(distribution: Any) -> list[bool]:
+    """Whether each side is a tail. At an edge, a thousandth of the probability takes a thousandth of the width."""
+    sides = zip(distribution.support(), (distribution.ppf, distribution.isf), strict=True)
+    return [np.isinf(end) or 300.0 * abs(at(1e-7) - end) > abs(at(1e-4) - end) for end, at in sides]
 
 
 Space = Inputs | Sequence[Any]

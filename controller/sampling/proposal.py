@@ -52,7 +52,8 @@ def next_point(
     candidates = inputs.draw(min(max(100 * count, 2_000), 20_000), rng)
     unit = inputs.to_unit(candidates)
     done, waiting, failed = inputs.to_unit(done), inputs.to_unit(waiting), inputs.to_unit(failed)
-    feasible = _distances(unit, failed)[0] >= _distances(unit, np.vstack([done, waiting]))[0]
+    # The edge of a region that fails is approached a third of the way at a time, since failures cost tests.
+    feasible = _distances(unit, failed)[0] >= 2.0 * _distances(unit, np.vstack([done, waiting]))[0]
     if len(done) and feasible.any():
         candidates, unit = candidates[feasible], unit[feasible]
     table = None if errors is None or not len(done) else _error_table(errors, len(done))

@@ -13,6 +13,7 @@ from .kriging import PCK, noise_by_value
 from .splitting import fewest_points
 
 _FOLDS = 5
+_CLEARLY = 1.5  # standard errors
 
 
 def fit_best(
@@ -52,7 +53,10 @@ def fit_best(
             errors = (
                 model.predict(points[held], trend=None if columns is None else columns[held]) - values[held]
             )
-            gain[held] += sign * (errors**2 / (values.var(axis=0) + 1e-300)).sum(axis=1)
+            # With squares, one point on the wrong side of a cut at a jump would outweigh all the others.
+            gain[held] += sign * (np.abs(errors) / (values.std(axis=0) + 1e-300)).sum(axis=1)
         if fold and gain.sum() <= 0.0:
             break
-    return split if gain.mean() > gain.std() / np.sqrt(count) else single.fit(points, y, noise, trend)
+    return (
+        split if gain.mean() > _CLEARLY * gain.std() / np.sqrt(count) else single.fit(points, y, noise, trend)
+    )

@@ -15,7 +15,7 @@ from .kriging import PCK
 from .partition import Partition
 from .piecewise import Piecewise
 from .process import Process
-from .splitting import choose_cut, fewest_points
+from .splitting import choose_cut, cut_at_jump, fewest_points
 
 # Borrowed points help at the seams, which leave-one-out errors hardly see. So they are given back only
 # if they multiply those errors' squares by this much.
@@ -26,7 +26,7 @@ class MultiElementPCK(PCK):
     """A PCK in each element of a partition; a point is predicted by the element that holds it.
 
     `partition` gives for each input a number of equal parts, or a list of the positions of its cuts.
-    Elements with more than `max_points` are halved. Without a partition, so are those whose
+    Elements with more than `max_points` are halved. Without a partition, those are cut too whose
     leave-one-out RMSE exceeds `goal` times the range of the values, for as long as that helps.
     `bounds` is (inputs, 2), and by default the box around the data. Each element borrows its
     neighbours' points up to `overlap` of its width away, unless they come from beyond a jump.
@@ -130,13 +130,17 @@ class MultiElementPCK(PCK):
         own, before = data.subset(rows[rows >= 0]), _squared_errors(fit)
         if before <= len(own.values) * (self.goal * np.ptp(data.values)) ** 2:
             return None
-        cut = choose_cut(partition.boxes[element], own, process, fewest_points(data.points.shape[1]))
-        if cut is None:
+        box, fewest = partition.boxes[element], fewest_points(data.points.shape[1])
+        if len(own.values) < 2 * fewest:
             return None
-        finer = partition.split(element, *cut)
-        halves = self._fit_elements(finer, [element, len(partition)], data)
-        # Twice the hyperparameters flatter the halves' errors, so a small gain is no gain.
-        return (finer, halves) if sum(map(_squared_errors, halves.values())) < 0.8 * before else None
+        cuts = cut_at_jump(box, own, process, fewest), choose_cut(box, own, process, fewest)
+        for cut in filter(None, cuts):
+            finer = partition.split(element, *cut)
+            halves = self._fit_elements(finer, [element, len(partition)], data)
+            # Twice the hyperparameters flatter the halves' errors, so a small gain is no gain.
+            if sum(map(_squared_errors, halves.values())) < 0.8 * before:
+                return finer, halves
+        return None
 
     def _fit_elements(
         self, partition: Partition, elements: Sequence[int], data: Data

@@ -89,10 +89,18 @@ class Process:
     @cached_property
     def leave_one_out(self) -> tuple[Floats, Floats]:
         """Each value less its prediction from the others, and the sd of that error, noise included."""
-        whitener, basis, _ = self._factors
-        rest = whitener - basis @ (basis.T @ whitener)
+        rest = self._residual_whitener()
         precision = np.maximum(np.vecdot(rest.T, rest.T), 1e-12)
         return self.weights / precision, np.sqrt(self.variance / precision)
+
+    def jumps(self, axis: int) -> tuple[Floats, Floats]:
+        """The positions between the points along an input, and the chi-square in favour of a step at each."""
+        coordinates = (self.origin + np.linalg.solve(self.projection, self.sites).T)[:, axis]
+        order = np.argsort(coordinates)
+        steps = self._residual_whitener()[:, order[:-1]].cumsum(axis=1)
+        doubts = self.variance * np.vecdot(steps.T, steps.T) + 1e-300
+        positions = 0.5 * (coordinates[order[:-1]] + coordinates[order[1:]])
+        return positions, self.weights[order[:-1]].cumsum() ** 2 / doubts
 
     def release(self) -> None:
         """Free the factorisations."""
@@ -119,6 +127,10 @@ class Process:
         basis, triangle = np.linalg.qr(dtrsm(1.0, factor, self.regressors, 0, 1))
         invert_factor(factor)
         return _Factors(factor, basis, triangle)
+
+    def _residual_whitener(self) -> Floats:
+        whitener, basis, _ = self._factors
+        return whitener - basis @ (basis.T @ whitener)
 
     def _project(self, points: Floats) -> Floats:
         return (points - self.origin) @ self.projection.T

@@ -1,4 +1,4 @@
-"""Where to cut an element: along the input with the largest total Sobol index."""
+"""Where to cut an element: at a jump, or else along the input with the largest total Sobol index."""
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from .sensitivity import sobol_indices
 
 _PILOT_POINTS = 200
 _SOBOL_SAMPLES = 512
+# Far above the largest chi-square that chance gives among thousands of positions.
+_CLEAR_JUMP = 30.0
 
 
 def fewest_points(inputs: int) -> int:
@@ -30,8 +32,6 @@ def ranked_inputs(box: Floats, data: Data, process: Process | None) -> list[int]
 def choose_cut(box: Floats, data: Data, process: Process | None, fewest: int) -> tuple[int, float] | None:
     """An input and a position that leave `fewest` points on each side: the middle, or else the median."""
     count = len(data.values)
-    if count < 2 * fewest:
-        return None
     for axis in ranked_inputs(box, data, process):
         coordinates = data.points[:, axis]
         for position in (box[:, axis].mean(), np.median(coordinates)):
@@ -39,3 +39,17 @@ def choose_cut(box: Floats, data: Data, process: Process | None, fewest: int) ->
             if inside and fewest <= (coordinates < position).sum() <= count - fewest:
                 return axis, float(position)
     return None
+
+
+def cut_at_jump(box: Floats, data: Data, process: Process, fewest: int) -> tuple[int, float] | None:
+    """The input and position of the clearest step in the values that leaves `fewest` points on each side."""
+    cut, clearest = None, _CLEAR_JUMP
+    for axis, coordinates in enumerate(data.points.T):
+        positions, evidence = process.jumps(axis)
+        below = np.searchsorted(np.sort(coordinates), positions)
+        inside = (box[0, axis] < positions) & (positions < box[1, axis])
+        evidence *= inside & (fewest <= below) & (below <= len(coordinates) - fewest)
+        if evidence.max() > clearest:
+            cut, clearest = (axis, float(positions[evidence.argmax()])), evidence.max()
+    process.release()
+    return cut
