@@ -1,17 +1,16 @@
 """OpenTURNS's sparse polynomial chaos: LARS with corrected leave-one-out selection."""
 
-from collections.abc import Callable
-
 import numpy as np
 import openturns as ot
 
+from .contest import Predictor
 from .functions import Floats
 
 ot.Log.Show(ot.Log.NONE)
 ot.TBB.Disable()
 
 
-def openturns_chaos(X: Floats, y: Floats, degree: int, q: float) -> Callable[[Floats], Floats]:
+def openturns_chaos(degree: int, q: float, X: Floats, y: Floats) -> Predictor:
     inputs = X.shape[1]
     enumeration = (
         ot.HyperbolicAnisotropicEnumerateFunction(inputs, q) if q < 1 else ot.LinearEnumerateFunction(inputs)

@@ -111,6 +111,31 @@ def oscillator(points: Floats) -> Floats:
     return np.abs(2 * force / stiffness * np.sin(np.sqrt(stiffness / mass) * duration / 2))
 
 
+def currin(points: Floats) -> Floats:
+    x, y = points.T
+    ratio = np.polyval([2300, 1900, 2092, 60], x) / np.polyval([100, 500, 4, 20], x)
+    return (1 - np.exp(-0.5 / np.maximum(y, 1e-3))) * ratio
+
+
+def hartmann(points: Floats) -> Floats:
+    widths = np.array([[3, 10, 30], [0.1, 10, 35], [3, 10, 30], [0.1, 10, 35]])
+    centres = np.array([[3689, 1170, 2673], [4699, 4387, 7470], [1091, 8732, 5547], [381, 5743, 8828]]) / 1e4
+    return -np.exp(-(widths * (points[:, None] - centres) ** 2).sum(axis=2)) @ [1.0, 1.2, 3.0, 3.2]
+
+
+def two_link_arm(points: Floats) -> Floats:
+    """The height of the hand of a plane arm."""
+    first, second, shoulder, elbow = points.T
+    return first * np.sin(shoulder) + second * np.sin(shoulder + elbow)
+
+
+def transmissibility(points: Floats) -> Floats:
+    """Of a damped oscillator on a shaken base."""
+    mass, stiffness, damping, frequency = points.T
+    ratio = frequency * np.sqrt(mass / stiffness)
+    return np.hypot(1, 2 * damping * ratio) / np.hypot(1 - ratio**2, 2 * damping * ratio)
+
+
 PROBLEMS = {
     "Booth": Problem(booth, [(-10, 10)] * 2),
     "Six-hump camel": Problem(camel, [(-3, 3), (-2, 2)]),
@@ -141,4 +166,8 @@ PROBLEMS = {
         [(30, 60), (0.005, 0.02), (0.002, 0.01), (1000, 5000), (90_000, 110_000), (290, 296), (340, 360)],
     ),
     "Oscillator": Problem(oscillator, [(0.5, 1.5), (0.5, 1.5), (0.05, 0.15), (0.4, 1.6), (0.4, 3.0)]),
+    "Currin": Problem(currin, [(0, 1)] * 2),
+    "Hartmann": Problem(hartmann, [(0, 1)] * 3),
+    "Two-link arm": Problem(two_link_arm, [(0.2, 1), (0.2, 1), (0, 2 * np.pi), (0, 2 * np.pi)]),
+    "Transmissibility": Problem(transmissibility, [(0.8, 1.2), (0.8, 1.2), (0.1, 0.3), (0.5, 1.5)]),
 }

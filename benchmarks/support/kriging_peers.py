@@ -1,11 +1,10 @@
 """The same model in each library: a Gaussian kernel with one length scale an input, and a constant trend.
 
-Each function fits on the unit cube and returns the predictor. Starts and bounds are set where a library's
-defaults leave its length scales stuck; everything else is its own default.
+Each function fits on the unit cube and returns the predictor. Its first argument is the setting that decides
+the library's speed and whether its length scales get stuck; `PEERS` lists the values to try.
 """
 
 import warnings
-from collections.abc import Callable
 
 import egobox
 import numpy as np
@@ -15,29 +14,28 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 from smt.surrogate_models import KRG
 
+from .contest import Predictor
 from .functions import Floats
-
-Predictor = Callable[[Floats], Floats]
 
 ot.Log.Show(ot.Log.NONE)
 ot.TBB.Disable()
 warnings.simplefilter("ignore")
 
 
-def libkriging(X: Floats, y: Floats) -> Predictor:
-    model = pylibkriging.Kriging(y, X, "gauss")
-
-    def predict(points: Floats) -> Floats:
-        # Its cost grows with the square of the batch.
-        batches = (points[start : start + 250] for start in range(0, len(points), 250))
-        return np.concatenate([model.predict(batch, False, False, False)[0].ravel() for batch in batches])
-
-    return predict
+def _in_batches(predict: Predictor) -> Predictor:
+    """Batches stay in the cache, and libKriging's cost grows with the square of their size."""
+    return lambda points: np.concatenate([predict(batch).ravel() for batch in np.array_split(points, 40)])
 
 
-def openturns(X: Floats, y: Floats) -> Predictor:
+def libkriging(scale: float | None, X: Floats, y: Floats) -> Predictor:
+    start = {} if scale is None else {"theta": np.full((1, X.shape[1]), scale)}
+    model = pylibkriging.Kriging(y, X, "gauss", parameters=start)
+    return _in_batches(lambda points: model.predict(points, False, False, False)[0])
+
+
+def openturns(scale: float, X: Floats, y: Floats) -> Predictor:
     inputs = X.shape[1]
-    covariance, basis = ot.SquaredExponential([0.3] * inputs), ot.ConstantBasisFactory(inputs).build()
+    covariance, basis = ot.SquaredExponential([scale] * inputs), ot.ConstantBasisFactory(inputs).build()
     fitter = ot.GaussianProcessFitter(X, y[:, None], covariance, basis)
     fitter.run()
     regression = ot.GaussianProcessRegression(fitter.getResult())
@@ -46,29 +44,28 @@ def openturns(X: Floats, y: Floats) -> Predictor:
     return lambda points: np.asarray(model(points)).ravel()
 
 
-def scikit_learn(X: Floats, y: Floats) -> Predictor:
-    kernel = ConstantKernel() * RBF([0.15] * X.shape[1], (1e-2, 1e2))
-    return GaussianProcessRegressor(kernel, normalize_y=True).fit(X, y).predict
+def scikit_learn(scale: float, X: Floats, y: Floats) -> Predictor:
+    kernel = ConstantKernel() * RBF([scale] * X.shape[1], (1e-2, 1e2))
+    model = GaussianProcessRegressor(kernel, normalize_y=True).fit(X, y)
+    return _in_batches(model.predict) if len(X) > 50 else model.predict
 
 
-def egobox_gpx(X: Floats, y: Floats) -> Predictor:
-    model = egobox.Gpx.builder(seed=0).fit(X, y)
+def egobox_gpx(starts: int, X: Floats, y: Floats) -> Predictor:
+    model = egobox.Gpx.builder(seed=0, theta_n_start=starts).fit(X, y)
     return lambda points: model.predict(points).ravel()
 
 
 def smt(X: Floats, y: Floats) -> Predictor:
+    """With its own ten starts, as the yardstick of accuracy. With one it is still the slowest."""
     model = KRG(corr="squar_exp", theta0=[1e-2] * X.shape[1], print_global=False)
     model.set_training_values(X, y)
     model.train()
-    return lambda points: np.concatenate(
-        [model.predict_values(part) for part in np.array_split(points, 10)]
-    ).ravel()
+    return _in_batches(model.predict_values)
 
 
 PEERS = {
-    "libKriging": libkriging,
-    "OpenTURNS": openturns,
-    "scikit-learn": scikit_learn,
-    "egobox": egobox_gpx,
-    "SMT": smt,
+    "libKriging": (libkriging, [None, 0.1, 0.3, 1.0]),
+    "OpenTURNS": (openturns, [0.1, 0.3, 1.0]),
+    "scikit-learn": (scikit_learn, [0.15, 0.5]),
+    "egobox": (egobox_gpx, [1, 3, 10]),
 }
