@@ -67,6 +67,7 @@ class Arming:
     watchdog: float = 1.0  # silence after which the device holds and disarms
     bridge: float = 0.025  # longest gap in real-time targets that is extrapolated
     fresh_specimen: bool = True  # emulated devices only: start at zero with an unused specimen
+    auxiliary: bool = False  # a probe, an identification or an unloading, and not the test itself
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """What a test will ask of the rig, found without moving anything."""
 
-import asyncio
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ...drivers import DriverError, round_trip
+from ..blocking import block_on
 from ..results import TestRequest
 from ..rig import Mounting, Rig
 from ..rig.drivers import EmulatorSetup
@@ -39,6 +38,8 @@ class Check:
     round_trips: dict[str, float] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     """Why no test can run now."""
+    live: bool = True
+    """False for a dry run, which does not take the time of its motion."""
 
     @property
     def exceeded(self) -> list[Demand]:
@@ -57,7 +58,8 @@ class Check:
             lines.append(f"Critical delay of the linear structure: {duration(self.critical_delay)}")
         for name, seconds in self.round_trips.items():
             lines.append(f"Round trip to {name}: {duration(seconds)}; the step is {duration(self.step)}")
-        return "\n".join(lines + [f"The test will take {duration(self.test_duration)}"] * predicted)
+        length = f"{'The test will take' if self.live else 'The motion lasts'} {duration(self.test_duration)}"
+        return "\n".join(lines + [length] * predicted)
 
 
 def check(
@@ -65,15 +67,7 @@ def check(
 ) -> Check:
     """Check one test, by default at the median parameters. `offline` leaves the devices alone."""
     rig = (rig or Rig.emulated(study)).match(study)
-
-    def run() -> Check:
-        # MQTT needs a selector loop, which is not the default on Windows.
-        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-            return runner.run(_check_alone(study, rig, request or TestRequest(study.point()), offline))
-
-    # In a thread of its own, so that a notebook's running event loop is no obstacle.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(run).result()
+    return block_on(_check_alone(study, rig, request or TestRequest(study.point()), offline))
 
 
 async def _check_alone(study: Study, rig: Rig, request: TestRequest, offline: bool) -> Check:
@@ -109,6 +103,7 @@ async def check_test(
     step = side.dt * rig.time_scale
     sources = dict.fromkeys(_source(mounting, request) for mounting in mountings)
     found = Check([], " and ".join(sources) or "no specimen", step, side.critical_delay * rig.time_scale)
+    found.live = rig.live
     if failure:
         found.problems.append(f"the emulated prediction failed: {failure}")
     start = await _ask_devices(connection, found) if connection.links else None

@@ -125,6 +125,7 @@ class Connection:
             },
             "ideal": self.ideal,
             "emulated": all(link.device.emulated for link in self.links),
+            "emulated_specimens": [link.mounting.name for link in self.links if link.device.emulated],
         }
 
     @contextlib.asynccontextmanager
@@ -275,6 +276,7 @@ class Connection:
                     safety.watchdog,
                     safety.bridge,
                     movement.fresh_specimen,
+                    auxiliary=movement.purpose != "test",
                 )
                 start_from(table[:, place], *await link.zero(await link.driver.arm(arming)))
         for actuator in np.flatnonzero(~np.isfinite(table[slot.ORIGIN] + table[slot.TARE])):

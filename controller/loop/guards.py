@@ -44,7 +44,8 @@ def fill_guards(table: Array, link: Link, limits: list[Limits], dt: float) -> No
     if setup.physical:
         table[slot.STIFFNESS], table[slot.VISCOUS] = mounting.stiffness, mounting.damping > 0
         table[slot.FRACTURE_FORCE] = setup.faults.fracture_force or 0.05 * link.limit("force")
-        table[slot.STUCK_TRAVEL] = setup.faults.stuck_travel or 0.02 * link.limit("stroke")
+        # Any gap that the probe can leave is narrower than this.
+        table[slot.STUCK_TRAVEL] = setup.faults.stuck_travel or 2 * link.amplitude_cap
         table[slot.FADING] = max(1 - dt / _SUDDEN, 0.8) if real_time else 0.8
         # A nonlinear damper's force dips at each turning point, but unlike a broken one's it comes back.
         table[slot.LONGEST_DIP] = table[slot.VISCOUS] * max(_SUDDEN / 2 / dt, 2)

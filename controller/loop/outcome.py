@@ -22,6 +22,7 @@ def result_of(
         reason,
         notes["emulated"],
         timing={"steps": len(recording), "missed": recording.missed, "clock": notes["clock"], "step": step},
+        specimens={name: {"emulated": name in notes["emulated_specimens"]} for name in notes["specimens"]},
         out_of_range=notes.get("out_of_range", False),
         history=history,
     )

@@ -246,9 +246,8 @@ class LocalStation:
         if self.physical:
             self._carried["ended"] = time.time()
         result.site, result.carried = self.name, dict(self._carried)
-        result.specimens = {
-            name: {key: each[key] for key in each if key != "stated"} for name, each in wear.items()
-        }
+        for name, facts in result.specimens.items():
+            facts |= {key: value for key, value in wear[name].items() if key != "stated"}
         return result
 
     def _signals(self) -> contextlib.AbstractContextManager[None]:

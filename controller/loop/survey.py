@@ -23,7 +23,7 @@ class Survey:
     """The share of the draws that would not be run, because a demand is over its limit."""
     tests: int
     campaign_duration: float
-    """Without probes, unloading and the changing of specimens. None of it is spent in a dry run."""
+    """Without probes, unloading and the changing of specimens. Zero for a dry run."""
 
     def __str__(self) -> str:
         lines = [
@@ -32,9 +32,9 @@ class Survey:
         ]
         if self.refused:
             lines.append(f"About {self.refused:.0%} of the tests would be refused as out of range")
-        return "\n".join(
-            [*lines, f"The campaign's {self.tests} tests will take {duration(self.campaign_duration)}"]
-        )
+        if self.campaign_duration:
+            lines.append(f"The campaign's {self.tests} tests will take {duration(self.campaign_duration)}")
+        return "\n".join(lines)
 
 
 def survey(study: Study, rig: Rig, round_trip: float = 0.0) -> Survey:
@@ -55,9 +55,8 @@ def survey(study: Study, rig: Rig, round_trip: float = 0.0) -> Survey:
     tests = study.campaign.tests
     runs = tests + bool(rig.physical and study.campaign.shakedown)
     rest = max((setup.rest for setup in rig.specimens.values()), default=0.0)
-    return Survey(
-        len(points), largest, float(refused), tests, runs * float(np.mean(durations)) + (runs - 1) * rest
-    )
+    length = runs * float(np.mean(durations)) + max(runs - 1, 0) * rest
+    return Survey(len(points), largest, float(refused), tests, length if rig.live else 0.0)
 
 
 def _forecast(study: Study, rig: Rig, point: dict[str, float]) -> Forecast:

@@ -13,7 +13,7 @@ from ...emulators.laws import Law, LawSet, Specimen
 from ...substructures.errors import InputError
 from ..study.fields import Point
 from ..study.laws import LawSpec, build_specimen
-from .fixture import Fixture, FixturedSpecimen
+from .fixture import Fixture, FixturedSpecimen, follow
 from .setup import Setup
 
 
@@ -67,20 +67,16 @@ class Mounting:
         """The viscous coefficient that each actuator feels, as far as it is known."""
         if self.setup.probe.damping is not None:
             return np.full(self.actuators, self.setup.probe.damping)
-        whole = _damping(self.stand_in() if self.laws else None)
+        whole = _damping(self.stand_in() if self.laws else None, self.channels)
         if self.declared_damping is not None:
             whole = self.declared_damping * np.eye(self.channels)
-        tested = whole - _damping(self.numerical_part())
-        matrix = np.broadcast_to(np.maximum(tested, 0.0), self.declared_stiffness.shape)
-        return np.abs(self.fixture.felt(matrix)).sum(axis=1) * self.fixture.time_scale
+        tested = whole - _damping(self.numerical_part(), self.channels)
+        return np.abs(self.fixture.felt(np.maximum(tested, 0.0))).sum(axis=1) * self.fixture.time_scale
 
     @property
     def loses_viscous_force(self) -> bool:
         """Whether a slow test would miss a force that nothing computes in its place."""
-        numerical = self.numerical_part()
-        return bool(self.damping.any()) and (
-            numerical is None or not getattr(numerical, "rate_dependent", True)
-        )
+        return bool(self.damping.any()) and not _damping(self.numerical_part(), self.channels).any()
 
     def stand_in(self) -> Specimen:
         """A fresh emulated specimen in the structure's scale."""
@@ -113,5 +109,12 @@ class Mounting:
         return FixturedSpecimen(self.stand_in(), self.numerical_part(), self.fixture)
 
 
-def _damping(specimen: Specimen | None) -> Array:
-    return specimen.damping[0] if isinstance(specimen, LawSet) else np.zeros(1)
+def _damping(specimen: Specimen | None, channels: int) -> Array:
+    if specimen is None:
+        return np.zeros((channels, channels))
+    if isinstance(specimen, LawSet):
+        return specimen.damping[0]
+    # A user's own law states nothing, so it is asked what 1 m/s adds to its force.
+    rest = np.zeros(channels)
+    forces = follow(specimen, np.zeros((channels + 1, channels)), np.vstack([rest, np.eye(channels)]))
+    return forces[1:] - forces[0]

@@ -70,9 +70,9 @@ class Temperature(Section):
 
 class Faults(Section):
     fracture_force: Force | None = None
-    """A force above this that suddenly halves is a fracture. Default: 5% of the force limit."""
+    """A force above this that suddenly halves or reverses stops the test. Default: 5% of the force limit."""
     stuck_travel: Length | None = None
-    """A reading that stays the same over this movement is stuck. Default: 2% of the stroke."""
+    """A reading that stays the same over this movement is stuck. Default: twice `probe.amplitude`."""
 
 
 class RampSpec(Section):

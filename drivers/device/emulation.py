@@ -33,6 +33,8 @@ class EmulatedHardware:
         self._last: list[float] = plant.measured.ravel().tolist()
 
     def prepare(self, arming: Arming, period: float) -> Values | None:
+        if self.faults is not None:
+            self.faults.count_steps(not arming.auxiliary)
         try:
             self.plant.prepare(period if self.ramps or arming.clock == "real-time" else None)
         except ValueError as error:

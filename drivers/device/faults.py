@@ -48,14 +48,19 @@ class Faults:
     force_gain: float = 1.0
 
     _scheduled: list[tuple[int, str, float]] = field(default_factory=list, repr=False)
+    _counting: bool = field(default=True, repr=False)
 
     def at(self, step: int, **switches: float) -> "Faults":
         """Set switches as soon as any test has completed `step`."""
         self._scheduled += [(step, name, value) for name, value in switches.items()]
         return self
 
+    def count_steps(self, counting: bool) -> None:
+        """Those of a probe do not count."""
+        self._counting = counting
+
     def reach(self, step: int) -> None:
-        for entry in [entry for entry in self._scheduled if entry[0] <= step]:
+        for entry in [entry for entry in self._scheduled if self._counting and entry[0] <= step]:
             self._scheduled.remove(entry)
             setattr(self, *entry[1:])
 

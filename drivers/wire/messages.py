@@ -17,7 +17,7 @@ INFO, STATUS, READING = range(0x81, 0x84)
 
 EMERGENCY_STOP, GUARD_OPEN, PRESSURE_LOW = 1, 2, 4
 _ARMED, _YOURS, _MOVING = 8, 16, 32
-_REAL_TIME, _FRESH_SPECIMEN = 1, 2
+_REAL_TIME, _FRESH_SPECIMEN, _AUXILIARY = 1, 2, 4
 
 HEADER = Struct("<BII")  # kind, test id, sequence number
 _INFO = Struct("<BBBB")  # version, channels, extras, emulated
@@ -80,6 +80,7 @@ def unpack_info(body: bytes) -> DeviceInfo:
 
 def pack_arming(arming: Arming, ticket: int) -> bytes:
     flags = _REAL_TIME * (arming.clock == "real-time") | _FRESH_SPECIMEN * arming.fresh_specimen
+    flags |= _AUXILIARY * arming.auxiliary
     times = representable((arming.dt, arming.watchdog, arming.bridge, *astuple(arming.ramp)))
     return _ARM.pack(ticket, flags, *times) + _pack_limits(arming.limits)
 
@@ -91,8 +92,8 @@ def unpack_arming(test_id: int, body: bytes, channels: int) -> tuple[Arming, int
     ticket, flags, dt, watchdog, bridge, *ramp = _ARM.unpack_from(body)
     clock = "real-time" if flags & _REAL_TIME else "lockstep"
     limits = _unpack_limits(body[_ARM.size :], channels)
-    fresh = bool(flags & _FRESH_SPECIMEN)
-    return Arming(test_id, clock, dt, limits, Ramp(*ramp), watchdog, bridge, fresh), ticket
+    fresh, auxiliary = bool(flags & _FRESH_SPECIMEN), bool(flags & _AUXILIARY)
+    return Arming(test_id, clock, dt, limits, Ramp(*ramp), watchdog, bridge, fresh, auxiliary), ticket
 
 
 def pack_report(report: Report) -> bytes:

@@ -199,3 +199,15 @@ async def test_a_pseudo_terminal_replaces_nothing_but_a_dead_link(tmp_path):
     await second.close()
     await first.close()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["keep"]
+
+
+async def test_closing_a_port_does_not_drop_dtr(tmp_path):
+    import termios
+
+    with serial_rig(tmp_path) as rig, os.fdopen(os.open(rig.port, os.O_RDONLY | os.O_NOCTTY)) as terminal:
+        settings = termios.tcgetattr(terminal)
+        settings[2] |= termios.HUPCL
+        termios.tcsetattr(terminal, termios.TCSANOW, settings)
+        async with driver_on(rig.port) as driver:
+            await driver.connect()
+        assert not termios.tcgetattr(terminal)[2] & termios.HUPCL

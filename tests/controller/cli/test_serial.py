@@ -52,15 +52,13 @@ def test_each_test_of_a_campaign_equals_its_sweep(cli, tmp_path):
 
 
 def test_without_arming_a_test_is_refused_and_a_stopped_one_is_kept(cli, tmp_path):
-    with emulated(tmp_path, ["emergency-stop@400"]) as arguments:
+    with emulated(tmp_path, ["emergency-stop@40"]) as arguments:
         unarmed = cli("test", *arguments, "--out", tmp_path / "out")
         stopped = cli("test", *arguments, "--out", tmp_path / "out", "--arm", "--json")
     assert unarmed.status == 2 and "pass --arm" in unarmed.err
-    assert (stopped.status, stopped.json["timing"]["steps"]) == (3, 400)
+    assert (stopped.status, stopped.json["timing"]["steps"]) == (3, 40)
     with Campaign(tmp_path / "out") as campaign:
-        assert (
-            "emergency stop" in campaign.tests[-1].result.reason and campaign.tests[-1].history.steps == 400
-        )
+        assert "emergency stop" in campaign.tests[-1].result.reason and campaign.tests[-1].history.steps == 40
 
 
 def test_a_real_time_test_follows_the_devices_clock(cli, tmp_path):

@@ -26,7 +26,7 @@ def study_of(**emulator):
         ("force-gain=0.2248", r"0\.22\d times what the declared"),
         ("force-gain=4.448", "check the load cell's units"),
         ("force-gain=1000", "check the load cell's units"),
-        ("force-gain=0", "inconclusive|force reading is stuck"),
+        ("force-gain=0", "inconclusive"),
         ("displacement-stuck", "moved 0.00 times|did not settle"),
     ],
 )

@@ -23,6 +23,7 @@ async def test_travel_and_energy_add_up_over_tests_and_sittings(bay):
     _, displacement, force = np.hstack([made.truth(run) for run in range(len(made.hardware.runs))])
     assert third.specimens["link"] == {
         "serial_number": "B-17",
+        "emulated": False,
         "tests": 3,
         "travel": pytest.approx(np.abs(np.diff(displacement)).sum(), rel=0.01),
         "energy": pytest.approx(np.trapezoid(force, displacement), rel=0.01),

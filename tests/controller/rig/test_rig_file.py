@@ -81,3 +81,10 @@ def test_a_parameter_that_only_the_emulator_uses_is_refused_on_a_physical_rig(tm
     with pytest.raises(InputError, match="a physical specimen cannot be told its value"):
         load(tmp_path, study=build(table))
     assert not load(tmp_path, study=build(table), driver="emulator", port=None).physical
+
+
+def test_a_labs_own_damper_law_bars_a_slow_physical_test(tmp_path):
+    own = {"law": "tests.drivers.test_custom:Slider"}
+    with pytest.raises(InputError, match="rate-dependent"):
+        load(tmp_path, emulator=own)
+    assert load(tmp_path, emulator=own, numerical={"law": "damper", "c": 50}).physical
