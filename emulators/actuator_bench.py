@@ -59,6 +59,10 @@ class Bench:
             kernels.move(self._table, command, velocity, substep, self._motion)
             self._resistance[:, 0] = self.specimen.force(self._motion[0, :, 0], self._motion[1, :, 0])
             kernels.react(self._table, self._resistance)
+        self.sense()
+
+    def sense(self) -> None:
+        """Read the sensors again, with fresh noise."""
         kernels.sense(self._table, self._draws, self._next_draw(), self.measured)
 
     def settle(self, command: Array, velocity: Array) -> None:
@@ -95,7 +99,7 @@ class Bench:
         table[:, kernels.STATE :] = 0.0
         table[:, kernels.POSITION] = table[:, kernels.ANCHOR] = position
         table[:, kernels.LOAD] = table[:, kernels.PRELOAD] = force
-        kernels.sense(table, self._draws, self._next_draw(), self.measured)
+        self.sense()
 
     def _next_draw(self) -> int:
         self._drawn = (self._drawn + 1) % _DRAWN_AHEAD

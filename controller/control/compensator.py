@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...emulators.compiling import Array, kernel
+from ...emulators.compiling import Array, step_kernel
 from . import adaptive, ats, polynomial
 from .adaptive import command as adaptive_command
 from .adaptive import learn as adaptive_learn
@@ -14,20 +14,23 @@ from .ats import command as ats_command
 from .ats import learn as ats_learn
 from .filters import clip
 from .identification import Model, model_fits
-from .layout import DT, FADE, KIND, OWN, REACH
+from .layout import DT, FADE, KIND, LAST_COMMAND, LONGEST_MOVE, OWN, REACH
 from .polynomial import command as polynomial_command
 
 KINDS = ("none", "polynomial", "ats", "adaptive")
 _NONE, _POLYNOMIAL, _ATS, _ADAPTIVE = range(len(KINDS))
 _FADE_TIME = 0.05
 _LONGEST_DELAY = 0.5
+# A device checks the same limit, on rounded numbers.
+_SPEED_SHARE = 0.99
 
 
 class Compensator:
     """The compensation of one test, whose signals are all zero at its start.
 
     `model` comes from `identify` or from the last test's `learnt`. A stated `delay` overrides it for
-    "polynomial" and "ats". No command lies further than `reach` from its target.
+    "polynomial" and "ats". No command lies further than `reach` from its target, or moves faster
+    than `speed`.
     """
 
     def __init__(
@@ -38,6 +41,7 @@ class Compensator:
         model: Model | None = None,
         delay: float | None = None,
         reach: ArrayLike = math.inf,
+        speed: ArrayLike = math.inf,
     ) -> None:
         if kind not in KINDS:
             raise ValueError(f"there is no compensation '{kind}'; choose from {', '.join(KINDS)}")
@@ -47,6 +51,7 @@ class Compensator:
         for channel, row in enumerate(rows):
             self.table[channel, : len(row)] = row
         self.table[:, KIND], self.table[:, DT], self.table[:, REACH] = KINDS.index(kind), dt, reach
+        self.table[:, LONGEST_MOVE] = _SPEED_SHARE * dt * np.asarray(speed)
 
     def learnt(self) -> Model | None:
         """The model to start the next test from."""
@@ -79,7 +84,7 @@ def _new_row(kind: str, dt: float, known: dict[str, Any]) -> Array:
     return adaptive.new_row(dt, known) if kind == "adaptive" else np.zeros(OWN)
 
 
-@kernel
+@step_kernel
 def compensate(table: Array, target: Array, command: Array) -> None:
     """Write each channel's command for `target` (displacement first, channels)."""
     for channel in range(len(table)):
@@ -94,10 +99,12 @@ def compensate(table: Array, target: Array, command: Array) -> None:
             led = wanted
         # A record that begins with a step in acceleration would otherwise be a step in the command.
         fade = row[FADE] = min(row[FADE] + row[DT] / _FADE_TIME, 1.0)
-        command[channel] = wanted + fade * fade * (3 - 2 * fade) * clip(led - wanted, -row[REACH], row[REACH])
+        led = wanted + fade * fade * (3 - 2 * fade) * clip(led - wanted, -row[REACH], row[REACH])
+        last, longest = row[LAST_COMMAND], row[LONGEST_MOVE]
+        command[channel] = row[LAST_COMMAND] = clip(led, last - longest, last + longest)
 
 
-@kernel
+@step_kernel
 def observe(table: Array, sent: Array, displacement: Array, force: Array) -> None:
     """Learn from the measurements that answered the command `sent`."""
     for channel in range(len(table)):

@@ -50,3 +50,11 @@ def differences_response(frequencies: Array, dt: float, order: int, pole: float,
 def clip(value: float, lowest: float, highest: float) -> float:
     """NaN stays NaN."""
     return lowest if value < lowest else highest if value > highest else value
+
+
+@inlined
+def dot(row: Array, first: int, second: int, length: int) -> float:
+    total = 0.0
+    for index in range(length):
+        total += row[first + index] * row[second + index]
+    return total

@@ -1,3 +1,3 @@
 """The slots that every compensator's table row begins with. Its own follow from `OWN`."""
 
-KIND, DT, REACH, FADE, OWN = range(5)
+KIND, DT, REACH, LONGEST_MOVE, FADE, LAST_COMMAND, OWN = range(7)

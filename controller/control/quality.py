@@ -1,5 +1,6 @@
 """How faithfully a test's actuators followed their targets."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import ArrayLike
 from ...emulators.compiling import Array
 
 LARGEST_AMPLITUDE_ERROR = 0.05
-LARGEST_RMS_ERROR = 0.15
-LARGEST_ENERGY_ERROR = 0.10
+LARGEST_RMS_ERROR = 0.05
+LARGEST_ENERGY_ERROR = 0.05
 # An actuator that was barely asked to move has no tracking to judge.
 _LEAST_SHARE = 0.01
 
@@ -23,6 +24,8 @@ class Quality:
     amplitude_error: float = 0.0
     """Positive is overshoot."""
     rms_error: float = 0.0
+    noise: float = 0.0
+    """The part of the RMS error that is only the sensor's white noise, which a test is not blamed for."""
     tracking_indicator: float = 0.0
     """Its last value over the squared peak target; negative is lag."""
     energy_error: float = 0.0
@@ -34,7 +37,7 @@ class Quality:
         checks = (
             ("energy error", self.energy_error, LARGEST_ENERGY_ERROR),
             ("amplitude error", self.amplitude_error, LARGEST_AMPLITUDE_ERROR),
-            ("RMS tracking error", self.rms_error, LARGEST_RMS_ERROR),
+            ("RMS tracking error", math.sqrt(max(self.rms_error**2 - self.noise**2, 0.0)), LARGEST_RMS_ERROR),
         )
         failed = [
             f"{name} {value:.1%} exceeds {most:.0%}" for name, value, most in checks if abs(value) > most
@@ -56,6 +59,7 @@ def assess(
     moved = np.flatnonzero(spread > _LEAST_SHARE * spread.max())
     figures = np.array([_tracking(wanted[:, channel], reached[:, channel], dt) for channel in moved])
     worst = [float(max(column, key=abs)) for column in figures.T]
+    worst[2:4] = figures[np.argmax(figures[:, 2] ** 2 - figures[:, 3] ** 2), 2:4].tolist()
     return Quality(*worst, energy_error=_relative_energy_error(wanted, reached, load, dt, damping))
 
 
@@ -80,10 +84,18 @@ def energy_error(target: Array, displacement: Array, force: Array) -> float:
     return _work(force, displacement - target)
 
 
-def _tracking(target: Array, displacement: Array, dt: float) -> tuple[float, float, float, float]:
+def _tracking(target: Array, displacement: Array, dt: float) -> tuple[float, ...]:
     gain, delay = gain_and_delay(target, displacement, dt)
-    rms = np.linalg.norm(displacement - target) / np.linalg.norm(target)
-    return delay, gain - 1, float(rms), tracking_indicator(target, displacement) / np.abs(target).max() ** 2
+    error = (displacement - target) / np.linalg.norm(target)
+    # Fourth differences have 70 times the power of white noise, and next to none of any movement.
+    rms, noise = np.linalg.norm(error), np.linalg.norm(np.diff(error, 4)) / math.sqrt(70)
+    return (
+        delay,
+        gain - 1,
+        float(rms),
+        float(noise),
+        tracking_indicator(target, displacement) / np.abs(target).max() ** 2,
+    )
 
 
 def _work(force: Array, displacement: Array) -> float:
