@@ -33,6 +33,18 @@ def test_a_cut_at_a_jump_removes_it_though_points_may_be_borrowed():
     assert np.abs(model.loo_errors_).max() < 0.01
 
 
+def test_each_element_takes_its_own_noise_and_trend_columns():
+    def column(points):
+        return np.sign(np.sin(40 * points[:, 1]))
+
+    sd = np.where(X[:, 1] < 0.5, 0.01, 0.03)
+    values = stepped(X) + column(X) + sd * np.random.default_rng(0).normal(size=len(X))
+    model = MultiElementPCK(partition=[[0.5], 2]).fit(X, values, noise=sd, trend=column(X))
+    assert_allclose(model.noise_sd_, sd, rtol=1e-3)
+    errors = model.predict(UNSEEN, trend=column(UNSEEN)) - stepped(UNSEEN) - column(UNSEEN)
+    assert errors.std() < 0.03
+
+
 def test_borrowed_points_soften_the_seams():
     points, along = design(600), np.linspace(0, 1, 200)
     values, jumps = np.abs(smooth(3 * points)), []
