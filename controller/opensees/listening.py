@@ -23,7 +23,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port))
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such IPv4 address"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such IPv4 address"
         raise InputError(
             f"cannot listen on {host}:{port} ({cause}); choose another port or address"
         ) from None

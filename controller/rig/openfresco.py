@@ -24,7 +24,7 @@ class OpenFrescoSetup(Setup):
     units: ModelUnits
     """Those of its messages, which the protocol does not carry."""
     protocol: Literal["generic", "adapter"] = "generic"
-    """A lab controller's generic TCP protocol, or that of OpenSees's `adapter` and `actuator` elements."""
+    """A lab controller's generic TCP protocol, or that of OpenSees's `adapter` element."""
     measures: tuple[Measured, ...] = _NEEDED
     """What a controller's replies hold, if more than displacement and force."""
     period: Annotated[Interval, Field(le=10)] = 0.02

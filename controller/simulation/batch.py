@@ -155,7 +155,7 @@ def _emulate_in_python(
             stepper.force[place] = specimen.force(stepper.target[0, place], stepper.target[1, place])
         record[:2, step], record[2, step] = stepper.target[:2], stepper.force
         stepper.advance()
-    return History(study.dt, record[0], *record)
+    return History(study.dt, record[0], record[0], record[1], record[2])
 
 
 def demand(study: Study, parameters: Mapping[str, float]) -> float:

@@ -46,4 +46,4 @@ class Stepper:
     def advance(self) -> None:
         if self._springs:
             restoring_forces(*self._springs)
-        advance(*self._arrays, next(self._shaking))
+        advance(*self._arrays, next(self._shaking))  # pyright: ignore[reportCallIssue]

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 # A small model's lanes then stay in the first-level cache.
 _LANES = 64
 _SECONDS_PER_TASK = 0.5
+_SECONDS_TO_CONNECT = 10
 
 
 def sweep(
@@ -101,7 +102,7 @@ def cluster_client(scheduler: str) -> Any:
     except ImportError:
         raise InputError("a scheduler needs Dask: install hybridlab with its `dask` extra") from None
     try:
-        return Client(scheduler, set_as_default=False)
+        return Client(scheduler, set_as_default=False, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach the Dask scheduler at {scheduler}: {error}") from None
 

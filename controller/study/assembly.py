@@ -130,7 +130,7 @@ def _require_mass(mass: Array, ports: Array, springs: Sequence[Spring]) -> None:
     light = linear.massless(mass)
     if light.all():
         raise InputError("structure: no node has any mass")
-    loaded = ports.any(axis=0)
+    loaded = np.abs(ports).sum(axis=0) > 0
     loaded[[node - 1 for spring in springs if spring.damping != 0 for node in spring.between if node]] = True
     for node in np.flatnonzero(light & loaded):
         raise InputError(f"structure: node {node + 1} carries a specimen, law or dashpot, so it needs a mass")

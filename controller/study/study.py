@@ -66,7 +66,7 @@ class Study(Section):
     @field_validator("observations")
     @classmethod
     def _in_the_unit_of_their_response(cls, stated: dict[str, Observation], info: ValidationInfo) -> Any:
-        responses, converted = info.data.get("responses"), {}
+        responses, converted = info.data.get("responses", {}), {}
         for name, observation in stated.items() if responses else ():
             if name not in responses:
                 raise Misplaced(name, f"there is no such response; {suggest(name, responses)}")
