@@ -17,6 +17,7 @@ from ..store import Event, Folder, TestRecord, read_status
 from ..store.folder import LEDGER, locked
 from ..store.records import Purpose
 from ..study import Study
+from ..twin import POOR_FIT
 from . import opening
 from .planning import Planner
 
@@ -122,7 +123,11 @@ class Campaign:
             test.number,
             self.folder.about["id"],
             test.amplitude,
-            twin={name: twin["laws"] for name, twin in self.knowledge.twins.items() if twin.get("laws")},
+            twin={
+                name: twin["laws"]
+                for name, twin in self.knowledge.twins.items()
+                if twin.get("error", 1.0) < POOR_FIT
+            },
             carried=next((each for each in earlier if each), {}),
             seed=stage_seed(self.learner.seed, "test", test.number),
         )

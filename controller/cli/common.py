@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,6 +23,10 @@ PointsFile = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, in SI units.")]
 Arm = Annotated[bool, typer.Option("--arm", help="Arm the rig without asking. The actuator will move.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="A Dask scheduler for emulated tests. Default: all local cores."),
+]
 Seed = Annotated[int | None, typer.Option(min=0, help="In place of the study's seed.")]
 Tests = Annotated[
     int | None, typer.Option(min=0, help="How many tests in all, in place of the study's number.")
@@ -32,6 +36,11 @@ Tests = Annotated[
 def say(text: str) -> None:
     """To standard error, which is where everything but the result goes."""
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def warn_of(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}")
 
 
 def printable(text: str) -> str:

@@ -18,13 +18,13 @@ _CHANGES_THE_DATA = ("completed", "stopped", "withdrawn", "restudied")
 class Folder:
     """The ledger as it stood on opening, and what this object has written since."""
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, ledger: Ledger | None = None) -> None:
         self.path = Path(path)
         if not (self.path / LEDGER).is_file():
             raise InputError(
                 f"{self.path} holds no campaign; name the folder that `hybridlab run --out` wrote"
             )
-        self.ledger = Ledger(self.path / LEDGER)
+        self.ledger = ledger or Ledger(self.path / LEDGER)
         self.about: dict[str, Any] = self.ledger.document("about")
         self.events: list[Event] = []
         self.tests: dict[int, TestRecord] = {}

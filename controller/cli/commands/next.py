@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..common import AsJson, CampaignFolder, Seed, Tests, announce_compiling, print_json, printable
+from ..common import AsJson, CampaignFolder, Seed, Tests, announce_compiling, print_json, printable, warn_of
 from ..summary import show
 
 
@@ -25,6 +25,7 @@ def command(
     announce_compiling()
     with Campaign(folder, load_study(study) if study else None, seed, tests) as campaign:
         test, units = campaign.ask(), campaign.study.units
+    warn_of(campaign.knowledge.warnings)
     if as_json:
         print_json({"done": test is None} | (test.to_json() if test else {}))
     elif test is None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ....substructures.errors import InputError
-from ..common import AsJson, CampaignFolder, announce_compiling, assignments, print_json
+from ..common import AsJson, CampaignFolder, announce_compiling, assignments, print_json, warn_of
 from ..summary import test_line
 
 _OF_HISTORY = "Reading a history"
@@ -67,6 +67,7 @@ def command(
                 )
             ]
         campaign.conclude()
+    warn_of(campaign.knowledge.warnings)
     if as_json:
         print_json({"tests": [each.to_json() for each in stored]})
     else:

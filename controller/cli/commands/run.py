@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..common import Arm, AsJson, Seed, StudyFile, Tests
+from ..common import Arm, AsJson, Scheduler, Seed, StudyFile, Tests
 
 
 def command(
@@ -20,6 +20,7 @@ def command(
     sites: Annotated[
         int, typer.Option(min=0, max=64, help="Dry-run on this many emulated remote sites.")
     ] = 0,
+    scheduler: Scheduler = None,
     watch: Annotated[bool, typer.Option("--watch", help="Serve the live page while it runs.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -27,5 +28,14 @@ def command(
     from ..campaigning import run_and_report
 
     run_and_report(
-        study, out, rig or [], watch=watch, as_json=as_json, tests=tests, seed=seed, arm=arm, sites=sites
+        study,
+        out,
+        rig or [],
+        watch=watch,
+        as_json=as_json,
+        tests=tests,
+        seed=seed,
+        arm=arm,
+        sites=sites,
+        scheduler=scheduler,
     )

@@ -7,16 +7,14 @@ from typing import Annotated
 import typer
 
 from ....substructures.errors import InputError
-from ..common import PointsFile, StudyFile, announce_compiling, progress_bar, say
+from ..common import PointsFile, Scheduler, StudyFile, announce_compiling, progress_bar, say
 
 
 def command(
     study: StudyFile,
     points: PointsFile,
     rig: Annotated[Path | None, typer.Option(help="Take the emulators from this rig file.")] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler. Default: all local cores.")
-    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Print CSV, in SI: the points, then each response, from emulated tests. Opens no driver."""
     import numpy as np
