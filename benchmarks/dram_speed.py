@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from arviz_stats.base import array_stats
 
+from benchmarks.support.figures import print_section
 from hybridlab.controller.inference import dram
 
 SEEDS = (1, 2, 3)
@@ -71,7 +72,7 @@ def run_emcee(density: Any, posterior: np.ndarray, walkers: int, seed: int) -> n
     return sampler.get_chain().swapaxes(0, 1)
 
 
-def compare(name: str, density: Any, start: np.ndarray) -> str:
+def compare(name: str, density: Any, start: np.ndarray) -> list[str]:
     print(name, file=sys.stderr)
     compiled = numba.njit(density)
     posterior = np.unique(dram(compiled, start, 5000).pooled, axis=0)
@@ -88,22 +89,27 @@ def compare(name: str, density: Any, start: np.ndarray) -> str:
         rate(partial(run_dram, vectorised, start, 64, vectorized=True, jumps=False), (1,)),
     ]
     cells = [f"{each:,.0f} ({each / peer:.1f}x)" for each in ours]
-    return f"| {name} | {peer:,.0f} ({walkers} walkers) | {' | '.join(cells)} |"
+    return [name, f"{peer:,.0f} ({walkers} walkers)", *cells]
 
 
 def main() -> None:
     rows = [compare(name, *case) for name, case in CASES.items()]
-    print(
-        f"## DRAM beside emcee\n\n"
+    print_section(
+        "DRAM beside emcee",
         f"Effective samples a second of one core (ArviZ's bulk ESS, worst dimension, median of three seeds). "
         f"emcee {emcee.__version__} uses `DEMove` on the vectorised density, with the best of "
         f"{', '.join(map(str, WALKERS))} walkers, and starts on draws from the posterior so that it needs no "
         f"burn-in. DRAM starts from one point, and its time includes the mode search and the warm-up, but not "
-        f"compiling; the last column (one seed) is DRAM as published.\n\n"
-        "| Density | emcee | Same Python density (target 2x) | Compiled density (target 10x) "
-        "| Python density, `jumps=False` |\n|---|---|---|---|---|"
+        f"compiling; the last column (one seed) is DRAM as published.",
+        [
+            "Density",
+            "emcee",
+            "Same Python density (target 2x)",
+            "Compiled density (target 10x)",
+            "Python density, `jumps=False`",
+        ],
+        rows,
     )
-    print("\n".join(rows))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Delayed-rejection adaptive Metropolis (Haario, Laine, Mira and Saksman, 2006), on several chains."""
+"""Delayed-rejection adaptive Metropolis, on several chains."""
 
 from collections.abc import Callable, Sequence
 from numbers import Integral
