@@ -59,7 +59,7 @@ class Calibration:
 
     @property
     def name(self) -> str:
-        return " + ".join(law.name for law in self.laws)
+        return _name(self.laws)
 
     @cached_property
     def parameters(self) -> dict[str, dict[str, Any]]:
@@ -115,10 +115,15 @@ class Calibration:
     @property
     def warnings(self) -> list[str]:
         found = []
-        if not self.fits:
+        if self.error >= LARGEST_ERROR:
             found.append(
                 f"This law does not fit: it misses the force by over {LARGEST_ERROR:.0%} of the peak. "
                 "The force may depend on something other than the motion, or need another law."
+            )
+        elif self.check and not self.fits:
+            found.append(
+                f"A fit to the earlier cycles ({_name(self.check.laws)}) misses the last ones by over "
+                f"{LARGEST_ERROR:.0%} of the peak. Do not trust the law beyond the motion of this record."
             )
         if self.chain.problem:
             found.append(
@@ -180,3 +185,7 @@ class Calibration:
         measured = self.record.force[:, 0]
         missed = last_forces - measured[-len(last_forces) :]
         return float(np.sqrt(np.mean(missed**2)) / np.abs(measured).max())
+
+
+def _name(laws: Sequence[Law]) -> str:
+    return " + ".join(law.name for law in laws)

@@ -106,6 +106,14 @@ def test_the_cycles_left_out_take_no_part_in_their_prediction(brief):
     assert "does not fit" in broken.warnings[0]
 
 
+def test_a_law_that_fits_but_does_not_predict_is_pointed_out(brief):
+    found = calibrate(
+        ForceRecord(PATH, np.clip(5e5 * PATH, -9e3, 9e3) * np.linspace(1, 0.75, 601)), "elastic"
+    )
+    assert found.error < 0.1 < found.held_out_error
+    assert "Do not trust" in found.warnings[0]
+
+
 def test_a_single_push_is_fitted_but_not_checked(brief):
     push = np.linspace(0, 0.02, 100)
     found = calibrate(ForceRecord(push, np.minimum(5e5 * push, 1800 + 5e4 * push)), "bilinear")
