@@ -94,6 +94,8 @@ class EmulatorDriver:
         """There is no watchdog to feed."""
 
     async def status(self) -> Status:
+        if self.plant.bench is not None:
+            self.plant.bench.sense()
         displacement, force = self.plant.measured.tolist()
         extras = self.plant.true_displacement if self._log_true else np.empty(0)
         armed = self._arming is not None

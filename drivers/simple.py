@@ -75,9 +75,12 @@ class _Hardware:
         self._device = device
         self._commanded: list[float] | None = None
 
-    def prepare(self, arming: Arming, period: float) -> Values:
-        self._commanded = self.sense()[: self._device.channels]
-        return self._commanded
+    def prepare(self, arming: Arming, period: float) -> Values | None:
+        where, last = self.sense()[: self._device.channels], self._commanded
+        if last is not None and np.allclose(where, last, rtol=0, atol=2 * arming.ramp.tolerance):
+            return None
+        self._commanded = where
+        return where
 
     def drive(self, command: Values) -> None:
         position = list(command[: self._device.channels])

@@ -80,5 +80,9 @@ def explain(verdict: int, table: Array, labels: list[str]) -> Stopped:
     }
     if cause == slot.UNSTABLE:
         return Stopped("the energy monitor found the loop going unstable: tracking errors feed it energy")
+    if cause == slot.RINGING:
+        return Stopped(
+            "the energy monitor found the loop ringing: commands shake far faster than their targets"
+        )
     out_of_range = cause in (slot.TARGET_STROKE, slot.TARGET_VELOCITY, slot.OVER_STROKE, slot.OVER_FORCE)
     return Stopped(f"{labels[actuator]}: {reasons[cause]}", out_of_range)

@@ -15,13 +15,17 @@ from .states import Stopped
 
 # For a model that cannot state its own: a damping ratio of 2% at 3 Hz.
 _ASSUMED_CRITICAL_DELAY = 0.002
+# In rad/s; it turns a damper's coefficient into a stiffness.
+_TYPICAL_PACE = 30.0
 
 
 class Identification:
     """All actuators play one low-amplitude signal, uncompensated."""
 
-    def __init__(self, connection: Connection, dt: float) -> None:
-        rig, self._step = connection.rig, dt * connection.rig.time_scale
+    def __init__(self, connection: Connection, dt: float, modes: control.StructureModes | None) -> None:
+        rig, self._step, fixture = connection.rig, dt * connection.rig.time_scale, connection.fixture
+        self._stiffness = np.concatenate([link.mounting.stiffness for link in connection.links])
+        self._modes = modes and modes.felt(fixture.to_laboratory, fixture.from_laboratory, rig.time_scale)
         amplitudes = [
             control.safe_amplitude(
                 cap, force, stiffness, damping, self._step, link.mounting.setup.moving_mass
@@ -49,7 +53,8 @@ class Identification:
 
     def model(self, recording: Recording) -> dict[str, Any]:
         try:
-            return control.identify(recording.sent, recording.reached, recording.felt, self._step)
+            signals = recording.sent, recording.reached, recording.felt
+            return control.identify(*signals, self._step, self._stiffness, self._modes)
         except ValueError as error:
             raise Stopped(str(error)) from None
 
@@ -78,7 +83,9 @@ def new_compensator(
         return None
     settings, step = connection.rig.compensation, dt * connection.rig.time_scale
     reaches = [reach(limits) for link in connection.links for limits in link.limits]
-    return control.Compensator(settings.kind, step, len(reaches), model, settings.delay, reaches)
+    return control.Compensator(
+        settings.kind, step, len(reaches), model, settings.delay, reaches, connection.each("velocity")
+    )
 
 
 def felt_damping(connection: Connection, critical_delay: float) -> Array:
@@ -94,6 +101,8 @@ def new_monitor(connection: Connection, dt: float, damping: Array) -> control.En
     if not connection.rig.safety.energy_monitor:
         return None
     floors = 0.5 * (0.02 * connection.each("force")) * (0.02 * connection.each("stroke"))
-    return control.EnergyMonitor(
-        dt * connection.rig.time_scale, damping, float(floors[np.isfinite(floors)].sum())
-    )
+    # An emulator may have no limits, and its sensors' noise must still raise no alarm.
+    amplitude, mountings = connection.each("amplitude_cap"), [link.mounting for link in connection.links]
+    resistance = np.concatenate([each.stiffness + _TYPICAL_PACE * each.damping for each in mountings])
+    floors = np.where(np.isfinite(floors), floors, 0.5 * resistance * amplitude**2)
+    return control.EnergyMonitor(dt * connection.rig.time_scale, damping, float(floors.sum()), amplitude)

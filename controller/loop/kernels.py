@@ -7,7 +7,7 @@ the actuator at fault. Without a compensator or a monitor their code is left out
 import math
 
 from ...emulators.compiling import Array, inlined, step_kernel
-from ..control import compensate, observe, watch_energy
+from ..control import compensate, observe, watch_energy, watch_ringing
 from .journal_writer import ERROR, PRODUCED
 
 # Three rows each of displacement, velocity and acceleration. A goal counts from the origin; a command is absolute.
@@ -26,8 +26,8 @@ TO_LABORATORY, FROM_LABORATORY = range(2)
 CAUSES = 16
 BAD_TARGET, TARGET_STROKE, TARGET_VELOCITY, TARGET_TRAVEL = range(1, 5)
 BAD_READING, OVER_STROKE, OVER_FORCE, OVER_TRACKING = range(5, 9)
-FRACTURE, REVERSED, STUCK_POSITION, STUCK_LOAD, UNSTABLE = range(9, 14)
-LOOK_UP = 14
+FRACTURE, REVERSED, STUCK_POSITION, STUCK_LOAD, UNSTABLE, RINGING = range(9, 15)
+LOOK_UP = 15
 """No fault of the step: the recorder has something to say."""
 
 # Within this many seconds of a turning point, a damper's force may change its sign at a stroke.
@@ -100,9 +100,11 @@ def take_measurement(
         )
     if compensator is not None:
         observe(compensator, table[SENT], table[REACHED], table[FELT])
-    if monitor is not None:  # noqa: SIM102 (numba prunes only a bare test)
+    if monitor is not None:
         if watch_energy(monitor, table[GOAL], table[REACHED], table[FELT]):
             return UNSTABLE
+        if watch_ringing(monitor, table[GOAL], table[SENT]):
+            return RINGING
     return LOOK_UP if actuators and ring[0, ERROR] else 0
 
 

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Protocol
 
-from ..control import critical_delay
+import numpy as np
+
+from ..control import StructureModes, critical_delay
 from ..results import History, TestRequest
 from ..rig import Rig
 from ..simulation import Stepper, replay
@@ -35,6 +37,11 @@ class NumericalSide(Protocol):
     @property
     def critical_delay(self) -> float:
         """The delay of the specimens' forces that would make the model unstable; NaN if that is not known."""
+        ...
+
+    @property
+    def modes(self) -> StructureModes | None:
+        """Of the linear structure, which a compensator must not ring; None if they are not known."""
         ...
 
     async def start(self) -> None:
@@ -83,6 +90,14 @@ class StudySide:
         specimens = ports.T @ structure.port_stiffness[0, assembly.springs :, assembly.springs :] @ ports
         matrices = structure.mass[0], structure.damping[0], structure.assembled[0], specimens
         return critical_delay(*(shapes.T @ matrix @ shapes for matrix in matrices))
+
+    @property
+    def modes(self) -> StructureModes:
+        assembly = self._stepper.assembly
+        structure, shapes = assembly.structure, assembly.modes.shapes[0]
+        damping = np.sum(shapes * (structure.damping[0] @ shapes), axis=0)
+        ports = structure.ports[assembly.springs :] @ shapes
+        return StructureModes(assembly.modes.squared_frequencies[0], damping, ports)
 
     async def start(self) -> None:
         """The stepper has compiled already."""

@@ -23,6 +23,7 @@ class OpenSeesSide:
     """
 
     critical_delay = math.nan
+    modes = None
 
     def __init__(
         self,

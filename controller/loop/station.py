@@ -104,6 +104,9 @@ class LocalStation:
             result = result_of(recording, request, prepared.side, self.rig.safety.missed_share)
         if (compensator := prepared.movement.compensator) and not (result.reason or result.flags):
             self._carried["model"] = compensator.learnt()
+        elif not (result.out_of_range or self.connection.stop_request):
+            # A stale model may be what spoilt this test, so the next one identifies the rig afresh.
+            self._carried.pop("model", None)
         if interruption := self.connection.stop_request:
             self.operator.permit.cancel(interruption)
         result.pause = interruption or pause
@@ -162,7 +165,7 @@ class LocalStation:
             if probe := Probe(connection, side.dt):
                 with _explained("the probe failed"):
                     probe.judge(await self._move(request, probe.movement, probe.drive))
-            await self._identify(request, side.dt)
+            await self._identify(request, side)
         if not connection.ideal:
             damping = felt_damping(connection, side.critical_delay)
             compensator = new_compensator(connection, side.dt, self._carried.get("model"))
@@ -188,15 +191,15 @@ class LocalStation:
             if residual:
                 raise Stopped(f"{residual}; unload the specimen, then run again")
 
-    async def _identify(self, request: TestRequest, dt: float) -> None:
-        connection, step = self.connection, dt * self.rig.time_scale
+    async def _identify(self, request: TestRequest, side: NumericalSide) -> None:
+        connection, step = self.connection, side.dt * self.rig.time_scale
         if not (compensates(connection) and self.rig.compensation.needs_model):
             return
         devices = [f"{link.device.identity}/{link.device.calibration}" for link in connection.links]
         known = self._carried.get("model") if self._carried.get("devices", devices) == devices else None
         if not model_fits(known, step, len(connection.labels)):
             with _explained("the identification failed"):
-                run = Identification(connection, dt)
+                run = Identification(connection, side.dt, side.modes)
                 self._carried["model"] = run.model(await self._move(request, run.movement, run.drive))
         self._carried["devices"] = devices
 

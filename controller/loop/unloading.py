@@ -20,16 +20,17 @@ class Unloading:
         links, rig = connection.links, connection.rig
         wanted = [link.mounting.setup.physical and link.mounting.setup.unload.enabled for link in links]
         sizes = [link.mounting.actuators for link in links]
-        self.chosen = np.repeat(wanted, sizes)
-        self._aim = np.where(self.chosen, 0.25 * connection.each("residual_force"), np.inf)
+        stiffness = np.concatenate([link.mounting.stiffness for link in links])
+        # No movement unloads a specimen without stiffness: what its load cell reads is an offset.
+        chosen = np.repeat(wanted, sizes) & (stiffness > 0)
+        self._aim = np.where(chosen, 0.25 * connection.each("residual_force"), np.inf)
         travel = np.concatenate(
             [
                 np.full(size, link.mounting.setup.unload.travel or 0.25 * link.limit("stroke"))
                 for link, size in zip(links, sizes, strict=True)
             ]
         )
-        stiffness = np.concatenate([link.mounting.stiffness for link in links])
-        self._flexibility = self.chosen / np.maximum(stiffness, 1e-12)
+        self._flexibility = chosen / np.maximum(stiffness, 1e-12)
         step = dt * rig.time_scale
         if connection.real_time:
             speed = rig.ramp.build(connection.each("velocity").min()).speed

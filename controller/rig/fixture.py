@@ -26,14 +26,14 @@ class Fixture:
 
     @classmethod
     def of(cls, setup: Setup, channels: int, time_scale: float) -> Self:
-        geometry = np.array(setup.map) if setup.map else math.cos(setup.angle) * np.eye(channels)
+        geometry = np.array(setup.map or math.cos(setup.angle) * np.eye(channels), dtype=np.float64)
         return cls(setup.scale.length * geometry, setup.count / setup.scale.force * geometry, time_scale)
 
     @classmethod
     def joined(cls, parts: Sequence["Fixture"]) -> Self:
         nothing = np.zeros((0, 0))
-        forward = block_diag(nothing, *(part.to_laboratory for part in parts))
-        backward = block_diag(nothing, *(part.from_laboratory for part in parts))
+        forward = np.asarray(block_diag(nothing, *(part.to_laboratory for part in parts)))
+        backward = np.asarray(block_diag(nothing, *(part.from_laboratory for part in parts)))
         return cls(forward, backward, parts[0].time_scale if parts else 1.0)
 
     @property
@@ -45,12 +45,12 @@ class Fixture:
     @property
     def to_deformation(self) -> Array:
         """Deformations = actuator movements @ to_deformation, by least squares."""
-        return np.linalg.pinv(self.to_laboratory).T
+        return np.linalg.pinv(self.to_laboratory).T.astype(np.float64)
 
     @property
     def to_load(self) -> Array:
         """Load cell readings = to_load @ forces on the structure, shared evenly among spare actuators."""
-        return np.linalg.pinv(self.from_laboratory).T
+        return np.linalg.pinv(self.from_laboratory).T.astype(np.float64)
 
     def felt(self, stiffness: Array) -> Array:
         """A stiffness matrix of the channels as the actuators feel it."""

@@ -32,7 +32,7 @@ class EmulatedHardware:
         self.extras = list(extras)
         self._last: list[float] = plant.measured.ravel().tolist()
 
-    def prepare(self, arming: Arming, period: float) -> Values | None:
+    def prepare(self, arming: Arming, period: float) -> Values:
         if self.faults is not None:
             self.faults.count_steps(not arming.auxiliary)
         try:
@@ -40,7 +40,7 @@ class EmulatedHardware:
         except ValueError as error:
             raise Tripped(Fault.SETTINGS) from error
         if not (self._renews and arming.fresh_specimen):
-            return None
+            return self.plant.true_displacement.tolist()
         self.plant.renew()
         return [0.0] * self.plant.channels
 
@@ -49,7 +49,7 @@ class EmulatedHardware:
         if faults is not None and (faults.jammed or faults.pressure_low):
             plant.command[1:] = 0.0
         else:
-            plant.command.flat = command
+            plant.command.flat = command  # pyright: ignore[reportAttributeAccessIssue]
         plant.move()
 
     def sense(self) -> Values:

@@ -57,7 +57,8 @@ class Device:
                 if message[0] == TARGET and len(message) == self._targets.size:
                     answer += self._take_target(message)
                 elif HELLO <= message[0] <= QUERY and len(message) >= HEADER.size:
-                    answer += self._obey(*HEADER.unpack_from(message), message[HEADER.size :])
+                    kind, test_id, sequence = HEADER.unpack_from(message)
+                    answer += self._obey(kind, test_id, sequence, message[HEADER.size :])
             except Tripped as trip:
                 answer += self._disarm(trip.fault, trip.channel)
         return answer

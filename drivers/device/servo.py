@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import astuple
+from operator import add
 from typing import Protocol
 
 from ..errors import Fault, Tripped
@@ -14,6 +15,8 @@ SHORTEST_PERIOD = 50e-6
 
 # With these, any further travel is worse than an abrupt halt.
 _HALT_AT_ONCE = {Fault.EMERGENCY_STOP, Fault.GUARD_OPEN, Fault.PRESSURE_LOW, Fault.FORCE, Fault.TRACKING}
+# How far an actuator without pressure may sag before the command follows: in m, and as a share of the stroke.
+_SLACK, _SLACK_SHARE = 0.001, 0.01
 
 
 class Hardware(Protocol):
@@ -49,6 +52,8 @@ class Servo:
         self.interlocks = hardware.interlocks()
         self.measured = hardware.sense()
         self._position = self._previous = self._origin = self.measured[: self._channels]
+        # What the servo needs on top of a position to stand there; empty while that is nothing.
+        self._bias: Values = ()
         self.motion: Approach | Brake | Stream | None = None
 
     def prepare(self, arming: Arming) -> None:
@@ -64,11 +69,24 @@ class Servo:
         if period < SHORTEST_PERIOD:
             raise Tripped(Fault.SETTINGS)
         if (position := self._hardware.prepare(arming, period)) is not None:
-            self._position = self._previous = position
+            self._position, self._previous, self._bias = position, position, ()
         self.period = period
         self.measured = self._hardware.sense()
         self._origin = self.measured[: self._channels]
         self.check_measurements()
+        self._count_from_origin()
+
+    def _count_from_origin(self) -> None:
+        """A servo stands a little off its command. A target of where it stands must leave that command as it is."""
+        driven = self._driven(self._position)
+        bias = [command - place for command, place in zip(driven, self._origin, strict=True)]
+        for channel, limits in enumerate(self._limits):
+            if abs(bias[channel]) > limits.tracking:
+                raise Tripped(Fault.TRACKING, channel)
+        self._position, self._previous, self._bias = self._origin, self._origin, bias if any(bias) else ()
+
+    def _driven(self, command: Values) -> Values:
+        return [*map(add, command, self._bias), *command[len(self._bias) :]]
 
     def interlock(self) -> Fault | None:
         self.interlocks = bits = self._hardware.interlocks()
@@ -113,7 +131,7 @@ class Servo:
 
     def move(self, command: Values) -> None:
         self._previous, self._position = self._position, command[: self._channels]
-        self._hardware.drive(command)
+        self._hardware.drive(self._driven(command) if self._bias else command)
         self.measured = self._hardware.sense()
 
     def advance(self) -> None:
@@ -131,6 +149,14 @@ class Servo:
     def halt(self, fault: Fault) -> None:
         """Come to rest. A lockstep ramp is slow, and simply ends."""
         if fault in _HALT_AT_ONCE or isinstance(self.motion, Approach):
+            # In real time the actuator lags, and would go on to its command. A tracking fault may be the sensor's.
+            where = self.measured[: self._channels]
+            if (
+                isinstance(self.motion, Stream | Brake)
+                and fault != Fault.TRACKING
+                and math.isfinite(sum(where))
+            ):
+                self._position = where
             self.motion = None
         elif isinstance(self.motion, Stream):
             speed = [
@@ -139,15 +165,24 @@ class Servo:
             self.motion = Brake(self._position, speed, self._stop_time, self.period)
 
     def _stand(self) -> None:
-        # Without pressure the actuator drifts. The command follows it, so that nothing jumps afterwards.
-        if self.interlocks & PRESSURE_LOW or not math.isfinite(sum(self._position)):
-            where = self.measured[: self._channels]
-            if math.isfinite(sum(where)):
-                self._position = where
+        where = self.measured[: self._channels]
+        if not math.isfinite(sum(self._position)):
+            self._position = where
+        elif self.interlocks & PRESSURE_LOW and math.isfinite(sum(where)):
+            self._position = list(map(_trailing, self._position, where, self._limits))
         if math.isfinite(sum(self._position)):
             self.move([*self._position, *[0.0] * (2 * self._channels)])
         else:
             self.measured = self._hardware.sense()
+
+
+def _trailing(command: float, measured: float, limits: Limits) -> float:
+    """Follow an actuator that sags, so that it does not jump afterwards.
+
+    Not closely, and not outwards past the stroke: with some pressure left, it would chase its own offset.
+    """
+    slack, stroke = min(_SLACK, _SLACK_SHARE * limits.stroke), max(limits.stroke, abs(command))
+    return min(max(min(max(command, measured - slack), measured + slack), -stroke), stroke)
 
 
 def _workable(arming: Arming) -> bool:

@@ -7,6 +7,9 @@
 const int COMMAND_PIN = A0, DISPLACEMENT_PIN = A1, FORCE_PIN = A2;
 // Each contact closes to ground while all is well, so that a broken wire trips too.
 const int EMERGENCY_STOP_PIN = 2, GUARD_PIN = 3, PRESSURE_PIN = 4;
+// While the board boots, its DAC asks for full retraction. Wire this pin, with a pull-down resistor, so that the
+// servo valve works only while it is high.
+const int ENABLE_PIN = 5;
 
 const int BITS = 12;
 const float MIDDLE = 1 << (BITS - 1);
@@ -56,6 +59,9 @@ void setup() {
     pinMode(GUARD_PIN, INPUT_PULLUP);
     pinMode(PRESSURE_PIN, INPUT_PULLUP);
     while (!hl_start(&device, &CONFIG)) Serial.println("hybridlab: CONFIG is unusable");
+    hl_tick(&device, false);  // commands the place where the actuator stands
+    pinMode(ENABLE_PIN, OUTPUT);
+    digitalWrite(ENABLE_PIN, HIGH);
     lastMicros = micros();
 }
 

@@ -13,6 +13,9 @@ enum {
 };
 
 #define LONGEST_WAIT 3600.0f
+/* How far an actuator without pressure may sag before the command follows: in m, and as a share of the stroke. */
+#define SLACK 0.001f
+#define SLACK_SHARE 0.01f
 #define CRC_START UINT32_C(0xFFFFFFFF)
 #define CRC_RESIDUE UINT32_C(0xDEBB20E3)
 #define EACH_CHANNEL(i) for (int i = 0; i < d->config->channels; i++)
@@ -206,6 +209,10 @@ static void halt(hl_device *d, uint8_t fault) {
     /* With these, any further travel is worse than an abrupt halt. A lockstep ramp is slow, and simply ends. */
     bool at_once = (fault >= EMERGENCY_STOP && fault <= PRESSURE_LOW) || fault == FORCE || fault == TRACKING;
     if (at_once || d->motion == APPROACHING) {
+        /* In real time the actuator lags, and would go on to its command. A tracking fault may be the sensor's. */
+        bool lagging = d->motion == STREAMING || d->motion == BRAKING;
+        if (lagging && fault != TRACKING && all_finite(d, d->measured))
+            EACH_CHANNEL(i) d->position[i] = d->measured[i];
         d->motion = STANDING;
     } else if (d->motion == STREAMING) {
         EACH_CHANNEL(i) d->rate[i] = (d->position[i] - d->previous[i]) / d->period;
@@ -320,11 +327,18 @@ static void advance_brake(hl_device *d, float *command) {
     if (!d->left) d->motion = STANDING;
 }
 
+/* Follow an actuator that sags, so that it does not jump afterwards. Not closely, and not outwards past the
+ * stroke: with some pressure left, it would chase its own offset. */
+static float trailing(float command, float measured, float stroke) {
+    float slack = least(SLACK, SLACK_SHARE * stroke);
+    if (magnitude(command) > stroke) stroke = magnitude(command);
+    return clamp(clamp(command, measured - slack, measured + slack), -stroke, stroke);
+}
+
 static void stand(const hl_device *d, float *command) {
-    /* Without pressure the actuator drifts. The command follows it, so that nothing jumps afterwards. */
-    bool adrift = d->interlocks & HL_PRESSURE_LOW || !all_finite(d, d->position);
-    const float *where = adrift && all_finite(d, d->measured) ? d->measured : d->position;
-    EACH_CHANNEL(i) command[i] = where[i];
+    const float *where = all_finite(d, d->position) ? d->position : d->measured;
+    bool sagging = d->interlocks & HL_PRESSURE_LOW && all_finite(d, d->measured);
+    EACH_CHANNEL(i) command[i] = sagging ? trailing(where[i], d->measured[i], d->limits[i].stroke) : where[i];
 }
 
 static trip advance(hl_device *d) {
@@ -341,6 +355,7 @@ static trip advance(hl_device *d) {
     }
     memcpy(d->previous, d->position, sizeof d->position);
     memcpy(d->position, command, sizeof d->position);
+    EACH_CHANNEL(i) command[i] += d->bias[i];
     if (all_finite(d, command)) d->config->drive(command);
     d->config->sense(d->measured);
     return NONE;
@@ -400,6 +415,18 @@ static trip take_terms(hl_device *d, bool real_time, const uint8_t *reals) {
     return NONE;
 }
 
+/* A servo stands a little off its command. A target of where it stands must leave that command as it is. */
+static trip count_from_here(hl_device *d) {
+    EACH_CHANNEL(i) {
+        if (magnitude(d->bias[i] + d->position[i] - d->measured[i]) > d->limits[i].tracking) return on(TRACKING, i);
+    }
+    EACH_CHANNEL(i) {
+        d->bias[i] += d->position[i] - d->measured[i];
+        d->position[i] = d->previous[i] = d->target[i] = d->measured[i];
+    }
+    return NONE;
+}
+
 static trip arm(hl_device *d, uint32_t test_id, const uint8_t *body, int size) {
     if (d->armed || d->motion != STANDING) return BUSY;
     if (size != ARM_TERMS + 16 * d->config->channels) return SETTINGS;
@@ -409,8 +436,8 @@ static trip arm(hl_device *d, uint32_t test_id, const uint8_t *body, int size) {
     if (refusal) return refusal;
     d->config->sense(d->measured);
     refusal = check_measurements(d);
+    if (!refusal) refusal = count_from_here(d);
     if (refusal) return refusal;
-    EACH_CHANNEL(i) d->target[i] = d->measured[i];
     d->armed = true;
     d->held = false;
     d->test_id = test_id;
@@ -518,6 +545,7 @@ bool hl_start(hl_device *d, const hl_config *config) {
         const hl_limits *own = &config->limits[i];
         if (!is_positive(own->stroke) || !is_positive(own->velocity)) return false;
         if (!is_positive(own->force) || !is_positive(own->tracking)) return false;
+        d->limits[i] = *own;
     }
     d->period = config->servo_period;
     read_interlocks(d);

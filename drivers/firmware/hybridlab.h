@@ -68,6 +68,7 @@ typedef struct {
 
     uint8_t motion;
     float position[HL_MOST_CHANNELS], previous[HL_MOST_CHANNELS], target[3 * HL_MOST_CHANNELS];
+    float bias[HL_MOST_CHANNELS]; /* what the servo needs on top of a position to stand there */
     float measured[HL_MOST_MEASURED], reading[HL_MOST_MEASURED];
     bool late;
 

@@ -99,7 +99,7 @@ class WireDriver:
             await link.listen(link.retry)
         late, values = self._take_reading() or await self._wait_for_reading()
         self._measured = values
-        measured.flat = values
+        measured.flat = values  # pyright: ignore[reportAttributeAccessIssue]
         if len(values) > self._extras_from:
             extras[...] = values[self._extras_from :]
         return late

@@ -13,8 +13,11 @@ class Transport(Protocol):
     """For messages: "port COM4"."""
     advice: str
     """How to make this link faster."""
-    trouble: str
-    """What the transport knows to be wrong while it tries to recover by itself; otherwise empty."""
+
+    @property
+    def trouble(self) -> str:
+        """What the transport knows to be wrong while it tries to recover by itself; otherwise empty."""
+        ...
 
     async def open(self) -> None: ...
 

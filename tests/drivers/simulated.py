@@ -22,7 +22,8 @@ class Springs:
     def __init__(self, faults, channels, position):
         self.faults, self.position = faults, [position] * channels
         self.commands, self.extras = [], []
-        self.lag = self.ripple = 0.0
+        self.stuck_switches = 0
+        self.lag = self.ripple = self.offset = 0.0
 
     def prepare(self, arming, period):
         return None
@@ -33,7 +34,8 @@ class Springs:
         self.ripple *= -1
         if not (self.faults.jammed or self.faults.pressure_low):
             self.position = [
-                new + self.lag * (old - new) for old, new in zip(self.position, goal, strict=True)
+                new + self.lag * (old - new)
+                for old, new in zip(self.position, np.add(goal, self.offset).tolist(), strict=True)
             ]
 
     def sense(self):
@@ -42,7 +44,9 @@ class Springs:
         return displacement + [gain * STIFFNESS * x + self.ripple for x in self.position] + self.extras
 
     def interlocks(self):
-        return interlock_bits(self.faults.emergency_stop, self.faults.guard_open, self.faults.pressure_low)
+        return self.stuck_switches | interlock_bits(
+            self.faults.emergency_stop, self.faults.guard_open, self.faults.pressure_low
+        )
 
 
 class SimulatedLink:

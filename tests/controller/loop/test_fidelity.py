@@ -144,6 +144,13 @@ async def test_a_limit_in_mid_test_leaves_a_lower_bound(bay):
     assert 0.065 < result.responses["elongation"] <= 0.072 and np.abs(made.truth(-1)[1]).max() <= 0.072
 
 
+async def test_noisy_sensors_raise_no_alarm_while_the_structure_is_still():
+    study = build(gentle())
+    noisy = {"driver": "emulator", "sensors": {"displacement_noise": "0.05 mm", "force_noise": "50 N"}}
+    async with LocalStation(study, Rig.model_validate({"specimens": {"link": noisy}})) as station:
+        assert (await station.run(TestRequest(study.point(), amplitude=1e-4))).reason == ""
+
+
 async def test_two_emulated_specimens_each_get_their_own_force():
     table = gentle()
     table["specimens"]["brace"] = table["specimens"]["link"] | {"between": [0, 1], "stiffness": 6e5}

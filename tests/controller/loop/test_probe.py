@@ -88,3 +88,13 @@ async def test_probe_identification_and_unloading_are_capped_and_recorded(bay):
     _, displacement, force = made.truth(3)
     assert abs(force[-1]) < 0.01 * FORCE < abs(force[0]) and np.abs(np.diff(displacement)).max() < 1e-4
     assert extras["unloading.load"][-1] == pytest.approx(force[-1], abs=30)
+
+
+async def test_a_load_cells_offset_does_not_make_a_damper_unload(bay):
+    study = study_of(law="damper", c=1e4)
+    study["specimens"]["link"]["stiffness"] = 0
+    made = bay("real-time", study, {"compensation": {"kind": "none"}})
+    sense = made.hardware.sense
+    made.hardware.sense = lambda: np.add(sense(), [0, 0.01 * FORCE]).tolist()
+    result = await made.test()
+    assert (result.status, result.pause, len(made.hardware.runs)) == ("completed", "", 2)

@@ -5,16 +5,25 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { A0 = 14, A1, A2, INPUT_PULLUP };
+enum { A0 = 14, A1, A2, INPUT_PULLUP, OUTPUT, HIGH };
 
-static int commandCounts = 2048;
+// The DAC starts at zero, and the actuator follows it only while its valve is enabled.
+static int commandCounts = 0, actuatorCounts = 2048;
+static bool enabled = false;
 
 inline float constrain(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
 inline void pinMode(int, int) {}
 inline void analogReadResolution(int) {}
 inline void analogWriteResolution(int) {}
-inline void analogWrite(int, int counts) { commandCounts = counts; }
-inline int analogRead(int) { return commandCounts; }
+inline void analogWrite(int, int counts) {
+    commandCounts = counts;
+    if (enabled) actuatorCounts = counts;
+}
+inline void digitalWrite(int, int level) {
+    enabled = level == HIGH;
+    if (enabled && commandCounts != actuatorCounts) abort();
+}
+inline int analogRead(int) { return actuatorCounts; }
 inline int digitalRead(int) { return 0; }
 
 inline uint32_t micros() {

@@ -7,7 +7,7 @@ import pytest
 
 from hybridlab.drivers import Fault, Limits, LinkError, Ramp, Refused, Tripped
 from hybridlab.drivers.wire import WireDriver
-from hybridlab.drivers.wire.messages import HEADER, STOP
+from hybridlab.drivers.wire.messages import HEADER, PRESSURE_LOW, STOP
 from tests.drivers.simulated import LIMITS, STIFFNESS, swing
 
 INTERLOCKS = ["emergency_stop", "guard_open", "pressure_low"]
@@ -71,7 +71,28 @@ async def test_the_command_follows_an_actuator_that_sags_without_pressure(simula
     rig.wait(0.01)
     rig.faults.pressure_low = False
     rig.assert_still()
-    assert rig.hardware.position == [-0.03125]
+    assert rig.hardware.position == pytest.approx([-0.03125 + 0.001])
+
+
+@pytest.mark.parametrize(("offset", "furthest"), [(1e-4, 0.0201), (2e-3, 0.102)])
+async def test_an_actuator_with_some_pressure_left_does_not_chase_its_offset(simulate, offset, furthest):
+    rig = simulate(position=0.02)
+    rig.hardware.offset, rig.hardware.stuck_switches = offset, PRESSURE_LOW
+    rig.wait(0.5)
+    assert rig.hardware.position == pytest.approx([furthest])
+
+
+@pytest.mark.parametrize("clock", ["lockstep", "real-time"])
+async def test_a_servos_offset_does_not_move_it_at_each_arming(simulate, clock):
+    rig = simulate(position=0.02)
+    rig.hardware.offset = 2e-4
+    rig.wait(0.01)
+    await rig.driver.connect()
+    for _ in range(3):
+        here = (await rig.rearm(clock)).displacement[0]
+        await rig.step(here)
+        await rig.driver.stop()
+    assert rig.path == pytest.approx(0.02, abs=1e-8)
 
 
 async def test_nothing_is_commanded_until_the_position_is_known(simulate):

@@ -158,3 +158,13 @@ async def test_a_device_that_overruns_says_so(simulate):
     await rig.send(0.0)
     rig.tick(overrun=True)
     assert await rig.receive() is True
+
+
+async def test_a_lagging_actuator_does_not_run_on_to_its_command_after_the_force_limit(simulate):
+    rig = simulate()
+    rig.hardware.lag = 0.96
+    await rig.arm("real-time", limits=(Limits(force=1500),))
+    with pytest.raises(Tripped, match=Fault.FORCE.meaning):
+        await run(rig, range(1, 100))
+    rig.wait(0.3)
+    assert rig.path.max() > 0.018 and rig.hardware.position[0] < 0.0153
