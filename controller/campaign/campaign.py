@@ -162,6 +162,8 @@ class Campaign:
             raise InputError(
                 f"test {number} is {test.status}; only a test that has run is withdrawn, with a reason"
             )
+        if test.withdrawn:
+            raise InputError(f"test {number} is already withdrawn: {test.withdrawn}")
         if test.pending:
             self.tell(
                 number,
@@ -179,7 +181,11 @@ class Campaign:
         )
 
     def repeat(self, number: int, reason: str) -> TestRecord:
-        again = self.add(self.test(number).parameters, "repeat")
+        parameters = self.test(number).parameters
+        for each in self.tests:
+            if each.pending and each.parameters == parameters:
+                raise InputError(f"test {each.number} is already waiting at these parameters")
+        again = self.add(parameters, "repeat")
         self.annotate(again.number, f"repeats test {number}: {reason}")
         return again
 

@@ -1,6 +1,6 @@
 """Results of tests that ran on another system."""
 
-import logging
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,10 @@ from ..study.assembly import check_signs
 from ..study.fields import parse_number, suggest
 from ..study.settings import MOST_TESTS
 from .campaign import Campaign
-
-log = logging.getLogger(__name__)
+from .plausibility import check_history, check_parameters, check_peaks, check_record
 
 ELSEWHERE = "elsewhere"
+_BARE = re.compile(r"[-+\d.,eE\s]+")
 
 
 def record(
@@ -37,20 +37,27 @@ def record(
     study = campaign.study
     campaign.require_kind(not emulated, emulated)
     parameters, responses = _sorted_out(study, values)
+    if stopped.isspace():
+        raise InputError("say why the test was stopped")
     if not stopped and (missing := [name for name in study.responses if name not in responses]):
         raise InputError(
             f"a completed test needs every response; add {', '.join(f'{name}=...' for name in missing)}"
         )
     waiting = [each for each in campaign.tests if each.status == "proposed" and not each.station]
-    asked = campaign.test(test) if test else next(iter(waiting), None)
+    asked = campaign.test(test) if test is not None else next(iter(waiting), None)
     if asked is None and parameters.keys() < study.parameters.keys():
         raise InputError(
             "no test is waiting for its result; ask for one with `next`, or give every parameter too"
         )
     point = study.point((asked.parameters if asked else {}) | parameters)
     check_signs(study, point)
-    if asked and not stopped:
-        _warn_of_slips(study, asked, responses)
+    if not stopped:
+        bare = {name.casefold() for name, value in values.items() if _BARE.fullmatch(str(value))}
+        check_peaks(
+            campaign, point, {name: each for name, each in responses.items() if name.casefold() in bare}
+        )
+    if history and not stopped:
+        check_history(study, history, responses)
     status, steps = "stopped" if stopped else "completed", history.steps if history else 0
     result = TestResult(
         status,
@@ -65,26 +72,28 @@ def record(
     return campaign.tell((asked or campaign.add(point, "imported")).number, result)
 
 
-def _warn_of_slips(study: Study, asked: TestRecord, responses: Mapping[str, float]) -> None:
-    for name, predicted in asked.prediction.items():
-        if name in responses and responses[name] > 10 * (abs(predicted["mean"]) + 3 * predicted["sd"]):
-            log.warning(
-                f"{name} = {responses[name]:g} {study.units[name]} is over ten times what was predicted. A bare "
-                f"number is SI; if it was mistyped, `hybridlab amend` withdraws test {asked.number}."
-            )
-
-
 def import_tests(campaign: Campaign, path: str | Path, *, emulated: bool = False) -> list[TestRecord]:
     """A table with a column for each parameter and response. Rows that the campaign already holds are left out."""
     study = campaign.study
     campaign.require_kind(not emulated, emulated)
-    table = read_columns(path, campaign.folder.about["units"])
+
+    def usable(cells: Mapping[str, str]) -> bool:
+        """By the columns that `export` writes."""
+        if cells.get("kind") == "emulated" and not emulated:
+            raise InputError(
+                "these tests are emulated; import them with --emulated, into an emulated campaign"
+            )
+        return cells.get("usable") != "no"
+
+    table = read_columns(path, campaign.folder.about["units"], keep=usable)
     rows = [dict(zip(table, row, strict=True)) for row in np.column_stack(list(table.values())).tolist()]
     with blaming(path):
         if len(rows) + len(campaign.tests) > MOST_TESTS:
             raise InputError(f"a campaign holds at most {MOST_TESTS} tests")
         check_signs(study, table)
         tests = [_sorted_out(study, row) for row in rows]
+        for parameters, responses in tests:
+            check_peaks(campaign, parameters, responses)
     held = [(each.parameters, each.responses) for each in campaign.tests if each.result]
     return [
         campaign.tell(
@@ -110,7 +119,9 @@ def _channel(study: Study, path: str | Path, reading: dict[str, Any]) -> Any:
     measured = read_force_record(path, **reading)
     if measured.time is None:
         raise InputError(f"{path}: there is no time column; add one, or give --dt")
-    time = measured.time - measured.time[0]
+    with blaming(path):
+        check_record(study, measured)
+    time = measured.time
     velocity = np.gradient(measured.displacement, time) if measured.velocity is None else measured.velocity
     signals = np.array([measured.displacement, velocity, measured.force])
     steps = np.arange(min(round(time[-1] / study.dt) + 1, study.steps)) * study.dt
@@ -125,6 +136,8 @@ def _sorted_out(study: Study, values: Mapping[str, float | str]) -> tuple[dict[s
     for written, value in values.items():
         if (name := spelling.get(written.casefold())) is None:
             raise InputError(f"there is no response or parameter '{written}'; {suggest(written, known)}")
+        if name in parsed:
+            raise InputError(f"'{name}' is given twice")
         is_magnitude = name in study.responses and not study.responses[name].dissipated
         try:
             parsed[name] = parse_number(value, known[name].unit, "not negative" if is_magnitude else "any")
@@ -134,4 +147,5 @@ def _sorted_out(study: Study, values: Mapping[str, float | str]) -> tuple[dict[s
         {name: parsed[name] for name in names if name in parsed}
         for names in (study.parameters, study.responses)
     )
+    check_parameters(study, parameters)
     return parameters, responses

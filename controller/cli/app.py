@@ -2,7 +2,6 @@
 
 import logging
 import os
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -48,11 +47,9 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode="markdown",
     )
-    present = {module.name for module in pkgutil.iter_modules(commands.__path__)}
     for panel, names in _PANELS.items():
         for name in names:
-            if name in present:
-                app.command(name, rich_help_panel=panel)(import_module(f"{commands.__name__}.{name}").command)
+            app.command(name, rich_help_panel=panel)(import_module(f"{commands.__name__}.{name}").command)
     return app
 
 

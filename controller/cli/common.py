@@ -21,6 +21,14 @@ CampaignFolder = Annotated[
 PointsFile = Annotated[
     Path, typer.Argument(metavar="POINTS.csv", help="A column for each parameter.", show_default=False)
 ]
+RigFile = Annotated[Path | None, typer.Option(help="The rig file. Without one, nothing can move.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A parameter; the others take their median."),
+]
+TestFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Keep the test here. A physical one is always kept.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, in SI units.")]
 Arm = Annotated[bool, typer.Option("--arm", help="Arm the rig without asking. The actuator will move.")]
 Scheduler = Annotated[

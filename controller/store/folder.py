@@ -22,7 +22,7 @@ class Folder:
         self.path = Path(path)
         if not (self.path / LEDGER).is_file():
             raise InputError(
-                f"{self.path} holds no campaign; name the folder that `hybridlab run --out` wrote"
+                f"{self.path} holds no campaign; name the folder that `run --out` or `next --study` began"
             )
         self.ledger = ledger or Ledger(self.path / LEDGER)
         self.about: dict[str, Any] = self.ledger.document("about")

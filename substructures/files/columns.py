@@ -1,7 +1,7 @@
 """Named columns of numbers: points files and imported tests."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +14,21 @@ from .units import unit_factor
 
 
 def read_columns(
-    path: str | Path, units: Mapping[str, str], optional: Collection[str] = (), ignore_others: bool = False
+    path: str | Path,
+    units: Mapping[str, str],
+    optional: Collection[str] = (),
+    ignore_others: bool = False,
+    keep: Callable[[Mapping[str, str]], bool] | None = None,
 ) -> dict[str, Array]:
     """The columns that `units` names, each in the SI unit given there, in the file's order.
 
     Names in `optional` may be absent. Another column of numbers is refused if it could be an absent one
     misspelt, and otherwise passed over with a logged warning; `ignore_others` does neither.
+    `keep` picks rows by their cells.
     """
     with blaming(path):
         table = parse_table(decode(read_bytes(path, "table")), units)
+        table = table if keep is None else table.where(keep)
         found = _match_names(table, units)
         absent = [name for name in units if name not in found]
         if missing := [name for name in absent if name not in optional] or (not found and absent):

@@ -135,8 +135,8 @@ def _scaled(signals: Signals, series: Series, role: _Role, units: str | None, un
     stated = series.unit or next((remark[1] for remark in remarks if remark), "")
     if not stated and not units:
         raise InputError(
-            f"the file does not state the units of {role.name}. Give them with --{role.name}-units, or keep "
-            "the file's own numbers with --unitless."
+            f"the file does not state the units of {role.name}. Give them with --{role.name}-units. "
+            "`calibrate --unitless` keeps the file's own numbers instead."
         )
     return series.values * settle_unit(stated, units, role.si_unit, f"--{role.name}-units")
 

@@ -1,8 +1,8 @@
 """The one reader of text tables."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import mode
 
@@ -17,6 +17,7 @@ from .cells import (
     Heading,
     begins_with_number,
     filled,
+    folded,
     is_comment,
     split_cells,
     to_number,
@@ -59,6 +60,15 @@ class Table:
         """False for a column of labels or an empty one, judging by its first cells."""
         cells = (row.split(BOUNDARY, column + 1)[column : column + 1] for row in self.rows[:_SAMPLE_ROWS])
         return any(begins_with_number(cell[0]) for cell in cells if cell)
+
+    def where(self, keep: Callable[[Mapping[str, str]], bool]) -> "Table":
+        """`keep` is given each row's cells by heading, both in lower case."""
+        names = [folded(heading.name) for heading in self.headings]
+        cells = (dict(zip(names, map(folded, row.split(BOUNDARY)), strict=False)) for row in self.rows)
+        kept = [index for index, row in enumerate(cells) if keep(row)]
+        return replace(
+            self, rows=[self.rows[at] for at in kept], line_numbers=[self.line_numbers[at] for at in kept]
+        )
 
     def numbers(self, columns: Sequence[int]) -> Array:
         """The columns' finite values, with shape (rows, columns)."""

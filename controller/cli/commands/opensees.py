@@ -1,17 +1,26 @@
 """hybridlab opensees"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..common import Arm, AsJson, StudyFile, announce_compiling, assignments, say
+from ..common import (
+    Arm,
+    AsJson,
+    RigFile,
+    Settings,
+    StudyFile,
+    TestFolder,
+    announce_compiling,
+    assignments,
+    say,
+)
 from ..testing import show_test
 
 
 def command(
     study: StudyFile,
-    rig: Annotated[Path | None, typer.Option(help="The rig file. Without one, nothing can move.")] = None,
+    rig: RigFile = None,
     ports: Annotated[
         list[int] | None,
         typer.Option(
@@ -24,15 +33,8 @@ def command(
     host: Annotated[
         str, typer.Option(help="The address to listen on. Whoever can reach it can command the rig.")
     ] = "127.0.0.1",
-    values: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="NAME=VALUE", help="An emulator's parameter; the others take their median."
-        ),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the test here. A physical one is always kept.")
-    ] = None,
+    values: Settings = None,
+    out: TestFolder = None,
     arm: Arm = False,
     as_json: AsJson = False,
 ) -> None:

@@ -1,24 +1,14 @@
 """hybridlab test"""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from ..common import Arm, AsJson, StudyFile, announce_compiling, assignments
+from ..common import Arm, AsJson, RigFile, Settings, StudyFile, TestFolder, announce_compiling, assignments
 from ..testing import show_test
 
 
 def command(
     study: StudyFile,
-    rig: Annotated[Path | None, typer.Option(help="The rig file. Without one, nothing can move.")] = None,
-    values: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A parameter; the others take their median."),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the test here. A physical one is always kept.")
-    ] = None,
+    rig: RigFile = None,
+    values: Settings = None,
+    out: TestFolder = None,
     arm: Arm = False,
     as_json: AsJson = False,
 ) -> None:

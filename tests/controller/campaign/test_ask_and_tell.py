@@ -13,6 +13,7 @@ from hybridlab.controller.campaign import (
     record,
     run_campaign,
 )
+from hybridlab.controller.simulation import emulate
 from hybridlab.controller.store import Folder
 from hybridlab.substructures.errors import InputError
 from tests.studies import build, two_masses
@@ -40,10 +41,15 @@ def test_a_mistyped_result_is_refused_or_can_be_withdrawn(tmp_path):
             ({"sway": 1}, "add elongation="),
             ({"swya": 1}, "did you mean 'sway'"),
             ({"sway": "3 kN"}, "sway: "),
+            ({"sway": "3 cm", "Sway": "4 cm"}, "given twice"),
+            ({"sway": "5 cm", "elongation": "48"}, "elongation = 48 m is over 100 times off"),
+            ({"sway": "5 cm", "elongation": "48 mm", "k1": 400}, "k1 = 400 N/m is far outside"),
         ]:
             with pytest.raises(InputError, match=cause):
                 record(campaign, values)
-        assert record(campaign, {"Sway": "5 cm", "elongation": 48, "k1": "300 kN/m"}).parameters["k1"] == 3e5
+        assert (
+            record(campaign, {"Sway": "5 cm", "elongation": "48 m", "k1": "300 kN/m"}).parameters["k1"] == 3e5
+        )
         campaign.withdraw(1, "typed in mm")
     assert (
         not read_status(tmp_path)["tests"]
@@ -51,7 +57,7 @@ def test_a_mistyped_result_is_refused_or_can_be_withdrawn(tmp_path):
     )
 
 
-def test_earlier_tests_are_imported_once_and_replace_the_starters(tmp_path, caplog):
+def test_earlier_tests_are_imported_once_and_replace_the_starters(tmp_path):
     rows = "".join(
         f"{k1};{k2};{k1 / 10};{k2 / 20}\n"
         for k1, k2 in [(210, 600), (590, 700), (400, 1000), (250, 1400), (550, 1450)]
@@ -63,8 +69,38 @@ def test_earlier_tests_are_imported_once_and_replace_the_starters(tmp_path, capl
         )
         assert not import_tests(campaign, tmp_path / "old.csv")
         assert campaign.ask().purpose == "adaptive"
-        record(campaign, {"elongation": 40, "sway": "50 mm"})
-    assert "elongation = 40 m is over ten times" in caplog.text and "sway =" not in caplog.text
+
+
+def test_an_export_is_imported_without_its_unusable_tests_and_never_as_physical(tmp_path):
+    study = build(two_masses())
+    run_campaign(study, tmp_path / "first", tests=2)
+    with Campaign(tmp_path / "first") as campaign:
+        campaign.withdraw(1, "loose bolt")
+        kept = campaign.test(2).responses
+    with Campaign(tmp_path / "second", study) as campaign:
+        with pytest.raises(InputError, match="these tests are emulated"):
+            import_tests(campaign, table := export(tmp_path / "first", histories=False) / "tests.csv")
+        assert [test.responses for test in import_tests(campaign, table, emulated=True)] == [kept]
+
+
+@pytest.mark.parametrize(
+    ("factors", "cause"),
+    [
+        ((100, 1, 1), "not the laboratory's"),
+        ((1, 1000, 1), "the history peaks at"),
+        ((1, 1, -1), "gives out energy"),
+    ],
+)
+def test_a_history_in_the_wrong_time_unit_or_sign_is_refused(tmp_path, factors, cause):
+    study = build(two_masses())
+    with Campaign(tmp_path, study) as campaign:
+        result = emulate(study, campaign.ask().parameters)
+        signals = np.arange(study.steps) * study.dt, result.history.displacement, result.history.force
+        header = "time (s),displacement (m),force (N)"
+        np.savetxt(tmp_path / "test.csv", np.column_stack(signals) * factors, delimiter=",", header=header)
+        with pytest.raises(InputError, match=cause):
+            record(campaign, result.responses, history=read_history(study, [tmp_path / "test.csv"]))
+        assert campaign.test(1).pending
 
 
 def test_an_export_has_units_and_keeps_names_as_text(tmp_path):
