@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import logging
+from time import monotonic
 from typing import Any, Self
 
 from ...drivers.mqtt import Broker
@@ -13,7 +14,7 @@ from .ledger import Ledger
 from .messages import STUDY_LIMIT, Answer, Order, Question, Unacceptable, pack, topics, unpack
 
 LEASE = 15.0
-_PARTING_CHECKS = 30
+_PARTING_TIME = 5.0
 Fields = dict[str, Any]
 log = logging.getLogger("hybridlab.site")
 
@@ -46,9 +47,9 @@ class Site:
         try:
             await asyncio.wait([self._warden, *([self._job.task] if self._job else [])])
             # The controller should learn why its test ended.
-            for _ in range(_PARTING_CHECKS if running else 0):
-                if self._lease.holder:
-                    await asyncio.sleep(0.1)
+            end = monotonic() + _PARTING_TIME
+            while running and self._lease.holder and monotonic() < end:
+                await asyncio.sleep(0.1)
         finally:
             await self._connection.close()
 
@@ -73,7 +74,7 @@ class Site:
         if self._lease.overtaken(question):
             return None
         try:
-            fields = self._obey(question, body)
+            fields: Fields = self._obey(question, body)
         except OSError as error:
             log.error("%s: %s", self.name, error)
             fields = {"refusal": f"the site cannot use its folder: {error.strerror}"}

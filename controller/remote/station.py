@@ -82,7 +82,7 @@ class RemoteStation:
     async def __aexit__(self, *_: Any) -> None:
         await self._line.close()
         if self.state.state != "offline":
-            self._show("offline", "released")
+            self._show("offline", (self.state.state == "idle" and self.state.detail) or "released")
 
     async def prepare(self, request: TestRequest) -> TestResult | None:
         try:

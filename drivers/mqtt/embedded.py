@@ -20,7 +20,7 @@ class Logins(BaseAuthPlugin):
     """Even on loopback, other users of the machine stay out."""
 
     @dataclass
-    class Config:
+    class Config(BaseAuthPlugin.Config):
         passwords: dict[str, str] = field(default_factory=dict)
 
     async def authenticate(self, *, session: Session) -> bool:

@@ -17,6 +17,7 @@ _MOST_WAITING = 4096
 _LONGEST_PAYLOAD = 16 * 1024
 _EMPTY_FRAME = b"\xc0"
 _STALL = 0.025
+_BASELINE_QUERIES, _BASELINE_TIME = 10, 0.2
 _NO_DELAY = "set `set_tcp_nodelay true` in Mosquitto's configuration (TCP_NODELAY in another broker)"
 _log = logging.getLogger("hybridlab.mqtt")
 
@@ -112,6 +113,10 @@ class MqttDriver(WireDriver):
     async def _measure_stall(self) -> float:
         """Under Nagle's algorithm the second of two messages always waits; a busy link delays only some."""
         alone = second = float("inf")
+        end = perf_counter() + _BASELINE_TIME
+        for _ in range(_BASELINE_QUERIES):
+            if perf_counter() < end:
+                alone = min(alone, await self._time_query(b""))
         for _ in range(5):
             alone = min(alone, await self._time_query(b""), await self._time_query(b""))
             second = min(second, await self._time_query(_EMPTY_FRAME))

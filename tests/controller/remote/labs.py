@@ -63,9 +63,9 @@ class Actuator(EmulatorDriver):
 
 
 class Lab:
-    """`keys` replace those of its specimen. Without probe and unloading, each movement is a test."""
+    """`keys` are its specimen's, and `rig` the others. Without probe and unloading, each movement is a test."""
 
-    def __init__(self, folder, broker, name="north", gain=1.0, **keys):
+    def __init__(self, folder, broker, name="north", gain=1.0, rig=None, **keys):
         self.folder, self.broker, self.name = folder / name, broker, name
         self.folder.mkdir()
         link = {
@@ -77,7 +77,7 @@ class Lab:
             "probe": False,
             "unload": False,
         }
-        self.rig = write(self.folder / "rig.toml", {"specimens": {"link": link | keys}})
+        self.rig = write(self.folder / "rig.toml", {"specimens": {"link": link | keys}} | (rig or {}))
         self.kept = self.folder / "rig-site"
 
     @property
