@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,14 +19,12 @@ from .units import campaign_units
 MOST_RESPONSES = 12
 """How many get charts and columns."""
 MOST_CHANNELS = 6
-_LEVELS, _TAIL = 33, 1e-3
+_LEVELS = 33
 
 
 class Subject:
-    def __init__(self, path: str | Path) -> None:
-        # First, so that every test that it has learnt from is among those read below.
-        self.knowledge = Knowledge.load(Folder(path))
-        self.folder = Folder(path)
+    def __init__(self, folder: Folder) -> None:
+        self.folder, self.knowledge = folder, Knowledge.load(folder)
         self.status = read_status(self.folder)
         self.study = stored_study(self.folder)
         self.units = campaign_units(self.status)
@@ -62,25 +59,15 @@ class Subject:
         content = self.folder.ledger.document("posterior") if self.status["up_to_date"] else None
         return unpack(content)["samples"] if content else None
 
-    @cached_property
-    def ranges(self) -> Array:
-        """(parameters, 2): what to draw. A lognormal's range begins at zero, far below its probability."""
-        priors, ends = self.study.inputs.distributions, self.study.inputs.bounds
-        lowest = [
-            prior.ppf(_TAIL) if low == 0 == prior.pdf(0) else low
-            for prior, (low, _) in zip(priors, ends, strict=True)
-        ]
-        return np.column_stack([lowest, ends[:, 1]])
-
     def point(self, parameters: Mapping[str, float]) -> Array:
         return np.array([parameters[name] for name in self.parameters])
 
     def sweeps(self, response: str) -> Array:
         """(parameters, levels): the surrogate as each parameter crosses its range, with the others at their medians."""
         if response not in self._sweeps and (predictor := self.knowledge.predictor):
-            count = len(self.parameters)
+            count, inputs = len(self.parameters), self.study.inputs
             points = np.tile(self.point(self.study.medians), (count, _LEVELS, 1))
-            points[range(count), :, range(count)] = np.linspace(*self.ranges.T, _LEVELS).T
+            points[range(count), :, range(count)] = np.linspace(inputs.low, inputs.high, _LEVELS).T
             self._sweeps[response] = predictor.mean(points.reshape(-1, count), response).reshape(count, -1)
         return self._sweeps[response]
 
@@ -95,7 +82,7 @@ class Subject:
         history, found = test.history, []
         if history is None or not history.steps:
             return []
-        time = history.dt * np.arange(history.steps)
+        time = history.dt * np.arange(history.steps, dtype=np.float64)
         for name, place in self.study.channel_slices.items():
             if specimen not in (None, name) or len(found) >= MOST_CHANNELS:
                 continue

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .units import Unit, counted, percent
-from .wording import Status, emulated_specimens, flagged_tests, listed, stopped_tests, surrogate_errors
+from .wording import (
+    Status,
+    emulated_specimens,
+    flagged_tests,
+    listed,
+    single_tests,
+    stopped_tests,
+    surrogate_errors,
+)
 
 Grade = Literal["good", "fair", "poor"]
 
@@ -57,7 +65,7 @@ def _completeness(status: Status) -> Iterator[Finding]:
     if status["tests"] and not status["up_to_date"]:
         text = "They are out of date. Once nothing runs in the folder, hybridlab report updates them."
         yield Finding("fair", "Estimates", text)
-    elif status["parameter_names"] and not status["estimates"]:
+    elif not (single_tests(status) or status["estimates"]):
         yield Finding(
             "poor", "Estimates", "There are too few sound tests for a surrogate, so there are none."
         )

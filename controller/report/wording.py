@@ -23,9 +23,15 @@ def progress(status: Status) -> str:
         "withdrawn or skipped": len(status["withdrawn"]),
         "pending": len(status["pending"]),
     }
-    planned = status["parameter_names"] and status["planned"] >= len(tests)
+    planned = not single_tests(status) and status["planned"] >= len(tests)
     done = f"{len(tests)} of {counted(status['planned'], 'test')}" if planned else counted(len(tests), "test")
     return ", ".join([done, *(f"{count} {what}" for what, count in counts.items() if count)])
+
+
+def single_tests(status: Status) -> bool:
+    """Whether the folder holds only what `hybridlab test` ran, and no planned campaign."""
+    purposes = {test["purpose"] for test in [*status["tests"], *status["pending"]]}
+    return not status["parameter_names"] or purposes == {"manual"}
 
 
 def stopped_tests(status: Status) -> list[Any]:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ...substructures.errors import InputError
-from ..store import read_status
+from ..store import Folder, read_status
 from ..store.durable import replacing
 from .wording import progress
 
@@ -43,7 +43,7 @@ def _render(folder: str | Path) -> str:
     from .sections import SECTIONS
     from .subject import Subject
 
-    subject = Subject(folder)
+    subject = Subject(Folder(folder))
     today = datetime.now(UTC).astimezone()
     return render_page(
         subject.status["name"],

@@ -39,7 +39,7 @@ class Progress:
                 np.abs(np.vstack([self.peaks.get(name, np.zeros(values.shape[1])), values]))
             )
         self.rows = np.vstack([self.rows, new.rows])
-        self.kept_steps = np.append(self.kept_steps, self.steps + np.arange(len(new)))
+        self.kept_steps = np.append(self.kept_steps, self.steps + np.arange(len(new), dtype=float))
         self.steps, self.missed = self.steps + len(new), self.missed + new.missed
         if len(self.rows) > 2 * _MOST_ROWS:
             rows = rows_to_draw(np.hstack([self.kept["position"], self.kept["load"]]), _MOST_ROWS)

@@ -17,7 +17,6 @@ def serve(folder: str | Path, port: int = 0, *, announce: Callable[[str], object
     """Serve until interrupted. This process is left at the lowest priority for good."""
     from .server import PageServer
 
-    Folder(folder)
     with PageServer(folder, port) as server:
         _give_way()
         announce(server.url)

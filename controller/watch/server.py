@@ -10,7 +10,7 @@ from socketserver import ThreadingTCPServer
 from typing import TYPE_CHECKING, Any
 
 from ...substructures.errors import InputError
-from ..store import read_status
+from ..store import Folder
 
 if TYPE_CHECKING:
     from .view import LiveView
@@ -31,6 +31,7 @@ class PageServer(ThreadingTCPServer):
     allow_reuse_address = sys.platform != "win32"
 
     def __init__(self, folder: str | Path, port: int = 0) -> None:
+        self._title = Folder(folder).about["name"]
         try:
             super().__init__(("127.0.0.1", port), _Request)
         except OSError as error:
@@ -41,7 +42,7 @@ class PageServer(ThreadingTCPServer):
 
     def content(self, path: str) -> str | None:
         if path == "/":
-            return _shell(self._folder)
+            return _shell(self._title)
         if path not in ("/now", "/campaign"):
             return None
         with self._making:
@@ -56,11 +57,12 @@ class PageServer(ThreadingTCPServer):
             super().handle_error(request, client_address)
 
 
-def _shell(folder: Path) -> str:
+def _shell(title: str) -> str:
     from ..report.page import render_page
 
-    script = Path(__file__).with_name("live.js").read_text("utf-8")
-    return render_page(read_status(folder)["name"], [], kind="loading", script=script)
+    return render_page(
+        title, [], kind="loading", script=Path(__file__).with_name("live.js").read_text("utf-8")
+    )
 
 
 class _Request(BaseHTTPRequestHandler):

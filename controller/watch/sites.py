@@ -20,7 +20,10 @@ def sites(folder: Path) -> Section:
     rows = [
         [
             Cell(each["site"], "" if each["physical"] else "EMULATED"),
-            Cell(each["state"], grade="" if is_stale else _GRADES.get(each["state"], "")),
+            Cell(
+                each["state"],
+                grade="" if is_stale or each["detail"] == "released" else _GRADES.get(each["state"], ""),
+            ),
             time.strftime("%a %H:%M:%S", time.localtime(each["since"])),
             str(each["test"] or ""),
             each["detail"],

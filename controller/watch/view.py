@@ -14,10 +14,11 @@ from ..report.sections.tests import leaf, results
 from ..report.subject import Subject
 from ..report.trust import Finding, findings
 from ..report.wording import progress
-from ..store.folder import LEDGER
+from ..store.folder import LEDGER, Folder
 from .following import Follower
 from .running import running
 from .sites import sites
+from .snapshot import Snapshot
 
 _LATEST_TESTS = 10
 _POINTS = 1500
@@ -61,7 +62,10 @@ class LiveView:
             # Two writes can share one time, so a ledger that was fresh when it was read is read once more.
             stamp = changed, abs(time.time() - changed) > _COARSEST_FILE_TIME
             if stamp != self._stamp:
-                self._subject, self._stamp = Subject(self._folder), stamp
+                self._subject, self._stamp = (
+                    Subject(Folder(self._folder, Snapshot(self._folder / LEDGER))),
+                    stamp,
+                )
             return self._subject
 
     def _last(self, subject: Subject) -> Section:

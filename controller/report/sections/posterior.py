@@ -60,7 +60,7 @@ def tightening(subject: Subject, most: int) -> list[Chart]:
             subject.shown(name, [rounds[count][name][key] for count in counts]) for key in ("mean", "sd")
         )
         traces = [band(counts, mean - sd, mean + sd, ORANGE), line(counts, mean, "", ORANGE)]
-        up = axis(subject.title(name), range=subject.shown(name, subject.ranges[column]))
+        up = axis(subject.title(name), range=subject.shown(name, subject.study.inputs.bounds[column]))
         charts.append(
             chart(f"{name}: posterior mean \N{PLUS-MINUS SIGN} sd", traces, count_axis(counts[-1]), up)
         )
@@ -87,7 +87,7 @@ def _observed(subject: Subject) -> str:
 
 def _marginal(subject: Subject, column: int, samples: Array) -> Chart:
     name, values = subject.parameters[column], samples[:, column]
-    low, high = subject.ranges[column]
+    low, high = subject.study.inputs.bounds[column]
     at = np.linspace(min(low, values.min()), max(high, values.max()), 121)
     density, edges = np.histogram(subject.shown(name, values), 40, density=True)
     prior = subject.study.parameters[name].marginal.pdf(at) * subject.units[name].size
@@ -101,7 +101,7 @@ def _joint(subject: Subject, columns: list[int], samples: Array) -> Chart:
     across, up = (
         axis(
             subject.title(name),
-            autorangeoptions={"include": subject.shown(name, subject.ranges[at])},
+            autorangeoptions={"include": subject.shown(name, subject.study.inputs.bounds[at])},
         )
         for name, at in zip(names, columns, strict=True)
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,14 +13,14 @@ from ..blocks import Block, Charts, Code, Heading, Section, Table, Text
 from ..motion import describe_motion, motion_charts
 from ..subject import Subject
 from ..units import Unit, counted, percent
-from ..wording import emulated_specimens, listed
+from ..wording import emulated_specimens, listed, single_tests
 from .answer import meaning
 
 _LONGEST_LIST = 24
 
 
 def reproduction(subject: Subject) -> Section:
-    study, status = subject.study, subject.status
+    study = subject.study
     blocks: list[Block] = [Table([], [*_model(subject), *_campaign(subject)], words=2)]
     if study.parameters:
         rows = [[name, _distribution(each, subject.units[name])] for name, each in study.parameters.items()]
@@ -28,26 +29,37 @@ def reproduction(subject: Subject) -> Section:
     blocks.append(Table(["Response", "Meaning"], meanings, words=2))
     blocks += _motion(study)
     stored = subject.folder.ledger.document("study")
-    command = f"run study.toml --out again --seed {status['seed']} --tests {status['planned']}"
     blocks += [
         Heading("To run it again"),
-        Code(
-            f"hybridlab {command if study.parameters else 'test study.toml'}"
-            + " --rig rig.toml" * _had_a_rig(subject)
-        ),
-        Text(
-            "Each test is chosen from the seed and the results before it, so the same results in the same order give "
-            "the same campaign. Its folder holds the whole study, with its record, and every history.",
-            quiet=True,
-        ),
+        *_again(subject),
         Code(json.dumps(_abridged(stored), indent=1, ensure_ascii=False), folded_as="The study, in SI units"),
     ]
     return Section("study", "The study", blocks)
 
 
-def _had_a_rig(subject: Subject) -> bool:
-    errors = (test.result.quality.get("rms_error", 0.0) for test in subject.finished if test.result)
-    return bool(subject.folder.physical) or any(error > 1e-9 for error in errors)
+def _again(subject: Subject) -> Iterator[Block]:
+    status, kept = subject.status, "The folder holds the whole study, with its record, and every history."
+    errors = (test["quality"].get("rms_error", 0.0) for test in status["tests"])
+    rig = ["--rig", "rig.toml"] if subject.folder.physical or any(error > 1e-9 for error in errors) else []
+    if single_tests(status):
+        points = (test["parameters"] for test in status["tests"][-_LONGEST_LIST:])
+        settings = ([f"--set={name}={value:.10g}" for name, value in point.items()] for point in points)
+        yield Code(
+            "\n".join(
+                dict.fromkeys(
+                    shlex.join(["hybridlab", "test", "study.toml", *rig, *each]) for each in settings
+                )
+            )
+        )
+        yield Text(kept, quiet=True)
+        return
+    plan = ["--seed", str(status["seed"]), "--tests", str(status["planned"])]
+    yield Code(shlex.join(["hybridlab", "run", "study.toml", *rig, "--out", "again", *plan]))
+    yield Text(
+        "Each test is chosen from the seed and the results before it, so the same results in the same order give "
+        f"the same campaign. {kept}",
+        quiet=True,
+    )
 
 
 def _model(subject: Subject) -> Iterator[list[str]]:
@@ -84,7 +96,7 @@ def _damping(study: Study) -> str:
 
 def _campaign(subject: Subject) -> Iterator[list[str]]:
     settings, status = subject.study.campaign, subject.status
-    if subject.parameters:
+    if not single_tests(status):
         plan = [f"{settings.starters} Latin-hypercube tests, then {settings.sampler.upper()}"]
         plan += [f"{settings.validation} held out for validation"] * bool(settings.validation)
         plan += [f"target error {percent(settings.target_error)}"] if settings.target_error else []

@@ -79,7 +79,7 @@ class _Plane:
         subject, (parameter,) = self._subject, self._subject.parameters
         traces, marks = [], limit_marks(subject, name, "y")
         if self._predictor:
-            at = np.linspace(*subject.ranges.T, 4 * _GRID)
+            at = subject.study.inputs.from_unit(np.linspace(0, 1, 4 * _GRID)[:, None])
             mean, sd = (subject.shown(name, each[:, 0]) for each in self._predictor.predict(at, [name]))
             across, half = subject.shown(parameter, at[:, 0]), NINETY_PERCENT * sd
             traces += [band(across, mean - half, mean + half), line(across, mean, "surrogate")]
@@ -95,7 +95,7 @@ class _Plane:
         first, second = sorted(subject.by_influence(name)[:2])
         across, up = subject.parameters[first], subject.parameters[second]
         through = subject.point(self._next.parameters if self._next else subject.study.medians)
-        x, y = (np.linspace(*subject.ranges[column], _GRID) for column in (first, second))
+        x, y = subject.study.inputs.from_unit(np.linspace(0, 1, _GRID)[:, None]).T[[first, second]]
         grid = np.tile(through, (_GRID, _GRID, 1))
         grid[..., first], grid[..., second] = x, y[:, None]
         x, y = subject.shown(across, x), subject.shown(up, y)
@@ -200,9 +200,8 @@ class _Plane:
 
     def _coordinates(self, tests: Sequence[TestRecord], name: str) -> Array:
         def value(test: TestRecord) -> float:
-            return (test.parameters | test.responses).get(
-                name, test.prediction.get(name, {}).get("mean", np.nan)
-            )
+            predicted = {response: each["mean"] for response, each in test.prediction.items()}
+            return (predicted | test.responses | test.parameters).get(name, np.nan)
 
         return self._subject.shown(name, [value(test) for test in tests])
 

@@ -47,7 +47,7 @@ def untested(subject: Subject) -> Section:
             text += (
                 f" The points nearer to them than to any sound test hold {percent(share)} of the probability."
             )
-        rows = [[_title(test), amounts(test.parameters, subject.units), _reason(test)] for test in failed]
+        rows = [[str(test.number), amounts(test.parameters, subject.units), _reason(test)] for test in failed]
         blocks += [Text(text), Table(["Test", "Parameters", "Why"], rows, words=3)]
     return subject.section("untested", "Where it could not test", blocks)
 
@@ -74,8 +74,8 @@ def results(subject: Subject, records: Sequence[TestRecord], album: Album | None
 def leaf(subject: Subject, test: TestRecord, most_points: int = _MOST_POINTS) -> list[Block]:
     bound = "at least " if test.status == "stopped" else ""
     shown = {name: test.responses[name] for name in subject.responses if name in test.responses}
-    outcome = shown and f" \N{RIGHTWARDS ARROW} {bound}{amounts(shown, subject.units)}"
-    blocks: list[Block] = [Text(f"{_title(test)}: {amounts(test.parameters, subject.units)}{outcome or ''}")]
+    parts = [amounts(test.parameters, subject.units), shown and bound + amounts(shown, subject.units)]
+    blocks: list[Block] = [Text(f"{_title(test)}: " + " \N{RIGHTWARDS ARROW} ".join(filter(None, parts)))]
     blocks += [Text(reason)] if (reason := _reason(test)) else []
     try:
         channels = [channel.thinned(most_points) for channel in subject.channels(test)]

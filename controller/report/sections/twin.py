@@ -67,7 +67,8 @@ def _one(subject: Subject, name: str, twin: Twin) -> Iterator[Block]:
 
 def _against(subject: Subject, name: str, twin: Twin, number: int) -> Iterator[Chart]:
     try:
-        channels = subject.channels(subject.folder.tests[number], name)
+        # A running campaign may have learnt from a test that began after its ledger was read.
+        channels = subject.channels(test, name) if (test := subject.folder.tests.get(number)) else []
     except InputError:
         return  # The test's own entry says so.
     if not channels:

@@ -1,5 +1,6 @@
 import html
 import re
+import shlex
 
 import pytest
 
@@ -8,7 +9,7 @@ from hybridlab.controller.report import write_report
 from hybridlab.controller.report.sections import tests as tests_section
 from hybridlab.controller.store import Folder, read_status
 from tests.controller.report import campaigns
-from tests.studies import build, two_masses
+from tests.studies import build, two_masses, write
 
 
 def body(path):
@@ -58,6 +59,15 @@ def test_one_test_without_parameters(tmp_path):
     text = words(write_report(tmp_path))
     assert f"{1e3 * result.responses['sway']:.3g} mm above its limit of 1 mm" in text
     assert "Histories" in text and "Response surface" not in text
+
+
+def test_the_command_that_a_report_gives_runs_its_test_again(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result, folder = run_test(write(tmp_path / "study.toml", two_masses()), {"k1": "333 kN/m"}, out="kept")
+    report = write_report(folder)
+    command = shlex.split(html.unescape(re.search(r"<pre>hybridlab (.*?)</pre>", body(report))[1]))
+    assert cli(*command, "--json").json["responses"] == pytest.approx(result.responses)
+    assert "too few" not in words(report)
 
 
 def test_a_stopped_peak_is_only_a_lower_bound(tmp_path):

@@ -60,7 +60,7 @@ def test_the_page_follows_a_campaign_and_its_sites_from_the_start(browser, tmp_p
         assert page.inner_text("h1") == MARKUP
         tell(campaign, {})
         post(tmp_path, -3600, state="waiting", detail=f"asked {MARKUP}")
-        page.get_by_text("1 of 8 tests").wait_for()
+        page.get_by_text("1 test", exact=True).wait_for()
         page.locator("#sites .fair", has_text="waiting").wait_for()
         assert f"asked {MARKUP}" in page.inner_text("#sites") and page.locator("main img").count() == 0
         assert len(plotted(page, "link: hysteresis loop")["emulated"][0]) == campaign.study.steps

@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -9,8 +10,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from hybridlab.controller.store import Folder
 from hybridlab.controller.watch import serving
 from hybridlab.controller.watch.server import PageServer
+from hybridlab.controller.watch.snapshot import Snapshot
+from hybridlab.substructures.errors import InputError
 from tests.controller.report.campaigns import told_by_hand
 from tests.controller.watch.running import served
 
@@ -47,6 +51,20 @@ def test_it_serves_no_file_and_changes_none(folder):
         assert [ask(url, "/now", method).status for method in ("POST", "PUT", "DELETE")] == [501] * 3
         assert ask(url, "/campaign", If_None_Match=ask(url, "/campaign").headers["ETag"]).status == 304
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_it_needs_no_lock_and_shows_nothing_half_written(folder):
+    with (
+        closing(sqlite3.connect(folder / "campaign.sqlite", isolation_level=None)) as writer,
+        served(folder) as url,
+    ):
+        writer.execute("BEGIN EXCLUSIVE")
+        assert "2 of 8 tests" in ask(url, "/now").text
+        writer.execute("DELETE FROM events WHERE test = 2")
+        with pytest.raises(InputError, match="middle of a change"):
+            Snapshot(folder / "campaign.sqlite")
+        writer.execute("COMMIT")
+        assert len(Folder(folder, Snapshot(folder / "campaign.sqlite")).tests) == 1
 
 
 def test_bad_input(cli, folder):
