@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.blas import dtrsm
+from scipy.linalg.blas import dtrsm  # pyright: ignore[reportAttributeAccessIssue]
 
 from .arrays import Floats, Integers
 from .expansion import sparse_expansion
@@ -246,5 +246,5 @@ def _better(first: _Candidate, second: _Candidate) -> _Candidate:
 
 
 def _independent(columns: Floats) -> bool:
-    pivots = np.linalg.qr(columns / np.linalg.norm(columns, axis=0), mode="r").diagonal()
+    pivots = np.linalg.qr(columns / np.linalg.norm(columns, axis=0)).R.diagonal()
     return bool(np.abs(pivots).min() > 1e-7)

@@ -37,7 +37,7 @@ def _decay(x: float) -> float:
 
 
 @_ordered
-def _correlate(kernel: int, point: Floats, sites: Floats, start: int, out: Floats) -> None:
+def _correlate(kernel: int, point: Floats, sites: Floats, start: int | np.int64, out: Floats) -> None:
     """Correlations of `point` with the sites from `start` on."""
     count = len(out)
     for j in range(count):

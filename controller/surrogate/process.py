@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import dsyrk, dtrmm, dtrsm
-from scipy.linalg.lapack import dpstrf
+from scipy.linalg.blas import dsyrk, dtrmm, dtrsm  # pyright: ignore[reportAttributeAccessIssue]
+from scipy.linalg.lapack import dpstrf  # pyright: ignore[reportAttributeAccessIssue]
 
 from .algebra import cholesky, invert_factor
 from .arrays import Arrays, Floats, Integers
@@ -112,7 +112,8 @@ class Process:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Process":
         values = (np.array(arrays[field.name], order="C") for field in fields(cls))
-        return cls(*[value if value.ndim else value.item() for value in values])
+        plain: list[Any] = [value if value.ndim else value.item() for value in values]
+        return cls(*plain)
 
     @cached_property
     def _factors(self) -> _Factors:

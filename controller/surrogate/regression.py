@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from numba import njit
-from scipy.linalg.lapack import dgeqrf, dtrtri
+from scipy.linalg.lapack import dgeqrf, dtrtri  # pyright: ignore[reportAttributeAccessIssue]
 from scipy.special import gammaln
 
 from .arrays import Floats, Integers

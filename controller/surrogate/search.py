@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -33,9 +34,8 @@ def thorough_search(likelihood: Likelihood, fast: Trial, seed: int) -> Trial:
         return 1e12 if trial is None else trial.cost
 
     bounds = list(zip(likelihood.low - 1e-9, likelihood.high + 1e-9, strict=True))
-    found = differential_evolution(
-        cost, bounds, popsize=8, maxiter=40, tol=0.0, atol=0.3, polish=False, x0=fast.parameters, rng=seed
-    )
+    effort: dict[str, Any] = {"popsize": 8, "maxiter": 40, "tol": 0.0, "atol": 0.3, "polish": False}
+    found = differential_evolution(cost, bounds, x0=fast.parameters, rng=seed, **effort)
     return _descend(likelihood, likelihood.trial(found.x) or fast, tolerance=1e-3)
 
 
