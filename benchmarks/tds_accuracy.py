@@ -49,18 +49,22 @@ def spans(pieces: list[tuple[float, float]], digits: int = 1) -> str:
     return " and ".join(f"({low:.{digits}f}, {high:.{digits}f})" for low, high in pieces)
 
 
-def two_traps(through_surrogate: Chain, through_solver: Chain) -> Iterator[Row]:
+def two_traps(title: str, through_surrogate: Chain, through_solver: Chain) -> Iterator[Row]:
     for name, chain in (("surrogate", through_surrogate), ("solver", through_solver)):
         share = np.mean(chain.pooled[:, 0] < chain.pooled[:, 1])
-        yield f"EI, {name}: the modes' weights", "45 to 55% each", f"{share:.1%} and {1 - share:.1%}"
+        yield f"{title}, {name}: the modes' weights", "45 to 55% each", f"{share:.1%} and {1 - share:.1%}"
         yield (
-            f"EI, {name}: 80% region of dH1",
+            f"{title}, {name}: 80% region of dH1",
             "paper: (-38.0, -33.1) and (-28.9, -22.6)",
             spans(chain.regions(0.8)["dH1"]),
         )
     distances = ks_2samp(through_surrogate.pooled, through_solver.pooled, method="asymp").statistic
-    figure = f"{distances.max():.3f} ({NAMES[distances.argmax()]})"
-    yield "EI: largest gap between the two posteriors' marginal CDFs", "agree", figure
+    by_chance = 1.36 * np.sqrt(1 / through_surrogate.ess.min() + 1 / through_solver.ess.min())
+    yield (
+        f"{title}: largest gap between the two posteriors' marginal CDFs",
+        f"agree (sampling alone may give {by_chance:.3f})",
+        f"{distances.max():.3f} ({NAMES[distances.argmax()]})",
+    )
 
 
 def hidden_trap(title: str, chain: Chain) -> Iterator[Row]:
@@ -82,9 +86,12 @@ def measure() -> Iterator[Row]:
     yield "Training points", "at most 54,000 (paper: 108,000)", f"{model.training_points:,}"
     yield f"R^2 of the flux on {VALIDATION_POINTS:,} other points", "at least 0.9995", f"{accuracy.r2:.5f}"
     error = float(accuracy.rmse)
-    yield from two_traps(
-        infer_traps(model.spectra, error, TWO_TRAPS, SEED), infer_traps(solver.spectra, 0.0, TWO_TRAPS, SEED)
-    )
+    for title, experiment in (
+        ("EI without noise", TWO_TRAPS._replace(noise=0.0)),
+        ("EI with noise", TWO_TRAPS),
+    ):
+        through_solver = infer_traps(solver.spectra, 0.0, experiment, SEED)
+        yield from two_traps(title, infer_traps(model.spectra, error, experiment, SEED), through_solver)
     for title, experiment in (("EII without noise", HIDDEN_TRAP), ("EII with noise", HIDDEN_TRAP_NOISY)):
         yield from hidden_trap(title, infer_traps(model.spectra, error, experiment, SEED))
 
@@ -98,7 +105,9 @@ def main() -> None:
         "Hydrogen desorption: accuracy",
         "A reconstruction: the paper's temperatures are not known, so 100 evenly spaced ones are observed. Each "
         "training point is one run of the solver, read at one temperature. The surrogate is a multi-element PCK "
-        "of the flux's square root, and knows nothing of the traps' symmetry.",
+        "of the flux's square root, and knows nothing of the traps' symmetry. EI's likelihood has a standard "
+        "deviation of 3.2e-5 whether or not that noise is added; one draw of it can move the modes until they "
+        "touch. In EII the noise is inferred.",
         ["Figure", "Target", "Measured"],
         rows,
     )

@@ -83,8 +83,8 @@ def _check_sign(displacement: Array, force: Array, flipped: bool) -> None:
     """A real specimen takes in energy over a closed path, or at least pushes back."""
     closed = [np.append(signal, signal[0]) for signal in (force, displacement)]
     work = np.trapezoid(closed[0], closed[1]) / (np.ptp(force) * np.ptp(displacement))
-    if work < 0.01 and np.corrcoef(displacement, force)[0, 1] < 0:
-        remedy = "Leave out --flip." if flipped else "If its sign is the other way round, add --flip."
+    if work < -0.05 or (work < 0.01 and np.corrcoef(displacement, force)[0, 1] < 0):
+        remedy = "Leave out --flip." if flipped else "Check the columns; if its sign is reversed, add --flip."
         raise InputError(f"the force helps the motion instead of resisting it. {remedy}")
 
 

@@ -134,7 +134,9 @@ class Calibration:
                 f"The best fit lies at an end of the prior of {', '.join(pinned)}; --priors can widen it."
             )
         if not starts_at_rest(self.record):
-            found.append("The record does not start at rest, and the law knows nothing of what came before.")
+            found.append(
+                "The record does not start at rest, as the law does. If that is a sensor's offset, add --zero."
+            )
         if self.unitless:
             found.append("The numbers are in the record's own units. A study would read them as SI.")
         return found

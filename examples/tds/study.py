@@ -25,16 +25,16 @@ Spectra = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Experiment(NamedTuple):
     title: str
     traps: tuple[float, float, float, float]
-    noise: float
-    noise_known: bool
+    noise: float  # added to the spectrum
+    stated_noise: float | None = None  # None has it inferred
 
     def measure(self, seed: int) -> np.ndarray:
         exact = solver.spectra(self.traps, KELVIN, cells=100, steps=1000)[0]
         return exact + np.random.default_rng(seed).normal(0, self.noise, len(KELVIN))
 
 
-TWO_TRAPS = Experiment("EI: two traps that can swap", (-25, -35, -3, -2.5), 3.2e-5, noise_known=True)
-HIDDEN_TRAP = Experiment("EII: one trap cannot be seen", (-15, -30, -6, -3), 0.0, noise_known=False)
+TWO_TRAPS = Experiment("EI: two traps that can swap", (-25, -35, -3, -2.5), 3.2e-5, stated_noise=3.2e-5)
+HIDDEN_TRAP = Experiment("EII: one trap cannot be seen", (-15, -30, -6, -3), 0.0)
 HIDDEN_TRAP_NOISY = HIDDEN_TRAP._replace(title="EII with noise", noise=1.6e-5)
 EXPERIMENTS = (TWO_TRAPS, HIDDEN_TRAP, HIDDEN_TRAP_NOISY)
 
@@ -88,7 +88,7 @@ def infer_traps(
         predict,
         [stats.uniform(low, high - low) for low, high in TRAP_RANGES],
         experiment.measure(seed),
-        experiment.noise if experiment.noise_known else None,
+        experiment.stated_noise,
         effort=effort,
         seed=seed,
         names=NAMES,

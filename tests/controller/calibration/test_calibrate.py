@@ -227,6 +227,7 @@ ENDLESS = np.sin(np.arange(10_000) / 2)
         ((PATH, 0 * FORCE), "auto", "force never changes"),
         ((PATH, FORCE, TIME[::-1]), "auto", "times must increase"),
         ((ENDLESS, ENDLESS), "auto", "over 500 cycles"),
+        ((PATH, PATH - SPEED, TIME), "damper", "helps the motion"),
         ((PATH, FORCE), "damper", "no times"),
         ((PATH, FORCE), {"law": "damper", "c": ANY}, "no times"),
         ((PATH, FORCE), {"law": "elastic", "k": 1}, "nothing to calibrate"),
@@ -236,7 +237,7 @@ ENDLESS = np.sin(np.arange(10_000) / 2)
         ((PATH, FORCE), {"law": "bilinear", "k": ANY}, "yield_force"),
         ((PATH, FORCE), {"law": "bilinear", **BILINEAR, "alpha": ANY}, "alpha must lie"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_bad_records_and_priors_are_refused(signals, law, cause):
     with pytest.raises(InputError, match=cause):
