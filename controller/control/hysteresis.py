@@ -56,8 +56,10 @@ def trace_outline(row: Array, start: int, position: float, force: float) -> None
     place, last = _place(row, start, position), row[start + _LAST_PLACE]
     for node in range(int(min(place, last)) + 1, int(max(place, last)) + 1):
         crossing = before + (node - last) / (place - last) * (force - before)
-        _update(row, start + _OUTLINE + node, crossing)
-        _update(row, start + _OUTLINE + 2 * _NODES - node, -crossing)
+        if place > last:
+            _update(row, start + _OUTLINE + node, crossing)
+        else:
+            _update(row, start + _OUTLINE + 2 * _NODES - node, -crossing)
     row[start + _LAST_PLACE] = place
 
 

@@ -38,7 +38,9 @@ class Response:
     @cached_property
     def gain(self) -> float:
         """At low frequencies. It is negative if the actuator moves the wrong way."""
-        mean = np.average(self.displacement[self._slow], weights=self.width[self._slow])
+        follows, turning = self.displacement[self._slow], 2 * np.pi * self.frequency[self._slow]
+        slope = np.polyfit(turning, np.unwrap(np.angle(follows)), 1)[0]
+        mean = np.average(follows * np.exp(-1j * slope * turning), weights=self.width[self._slow])
         return float(np.copysign(abs(mean), mean.real))
 
     @cached_property
