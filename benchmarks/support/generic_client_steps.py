@@ -49,7 +49,7 @@ def _analyse(port: int, steps: int) -> list[float]:
     ops.model("basic", "-ndm", 1, "-ndf", 1)
     ops.node(1, 0.0, "-mass", 0.04)
     ops.element("genericClient", 1, "-node", 1, "-dof", 1, "-server", port, "127.0.0.1")
-    ops.timeSeries("Trig", 1, 0.0, 1e6, 0.5)
+    ops.timeSeries("Trig", 1, 0.0, steps / 1024 + 1, 0.5)
     ops.pattern("UniformExcitation", 1, 1, "-accel", 1)
     ops.constraints("Plain")
     ops.numberer("Plain")

@@ -248,6 +248,9 @@ class Connection:
         make_command(target, *scratch)
         ring = np.zeros((2, recorder.ring.shape[1]))
         take_measurement(target, target[0], *scratch, copy(self._monitor), self._extras, ring, False)
+        if self.can_try and self.rig.live:
+            trial_command(target, table, self._maps, tried)
+            trial_force(target[0], table, self._maps, tried)
 
     async def _arm(self, movement: Movement) -> None:
         if self.stop_request:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -80,7 +80,7 @@ class StudySide:
         self._stepper = Stepper(study, request.parameters, request.amplitude)
         self.dt, self.steps = study.dt, study.steps
 
-    @cached_property
+    @property
     def critical_delay(self) -> float:
         assembly = self._stepper.assembly
         structure, shapes = assembly.structure, assembly.modes.shapes[0, :, :_MOST_MODES]
