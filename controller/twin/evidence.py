@@ -10,6 +10,7 @@ from ...emulators.laws import ImpossibleLaw, Law, LawSet
 
 # Reversals smaller than this share of the stroke are noise, or leave no trace in the force.
 _SMALLEST_REVERSAL = 0.002
+_MOST_BLOCKS = 10_000
 _VECTOR = 8
 
 
@@ -28,9 +29,13 @@ def turning_points(displacement: Array, smallest: float, most: int) -> np.ndarra
     """The rows of the `most` largest reversals that exceed the share `smallest` of the stroke."""
     from scipy.signal import find_peaks
 
+    # Prominences cost the square of a noisy record's length, so only each block's extremes are searched.
+    size = len(displacement) // _MOST_BLOCKS + 1
+    blocks = np.pad(displacement, (0, -len(displacement) % size), mode="edge").reshape(-1, size)
+    kept = np.unique(np.arange(len(blocks)) * size + [blocks.argmin(axis=1), blocks.argmax(axis=1)])
     least = smallest * np.ptp(displacement)
-    found = [find_peaks(sign * displacement, prominence=least) for sign in (1.0, -1.0)]
-    rows = np.concatenate([peaks for peaks, _ in found])
+    found = [find_peaks(sign * displacement[kept], prominence=least) for sign in (1.0, -1.0)]
+    rows = kept[np.concatenate([peaks for peaks, _ in found])]
     sizes = np.concatenate([details["prominences"] for _, details in found])
     return np.sort(rows[np.argsort(-sizes, kind="stable")[:most]])
 

@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 from hybridlab.controller.simulation import emulate
 from hybridlab.controller.twin import records, replay_twin, twin_warnings, update_twins
 from hybridlab.controller.twin.dispersion import correlation_length
+from hybridlab.controller.twin.evidence import Record, thinned
 from tests.studies import build, two_masses
 from tests.twins import BOUC_WEN, emulated_tests, study_with, uniform
 
@@ -105,6 +106,14 @@ def test_tests_without_usable_forces_give_no_twin():
     ]
     tests = [SimpleNamespace(number=number, history=each) for number, each in enumerate(unusable)]
     assert update_twins(study, tests, {}, 1) == {}
+
+
+def test_thinning_keeps_every_reversal_of_a_long_record():
+    phase = np.linspace(0, 60 * np.pi, 100_001)[:, None]
+    path = phase * np.sin(phase)
+    reversals = path[1:-1][np.diff(np.sign(np.diff(path[:, 0]))) != 0]
+    kept = thinned(Record(path, path, path), 200).displacement
+    assert len(kept) < 270 and np.isin(reversals, kept).all()
 
 
 def test_a_long_campaign_is_thinned_but_keeps_its_newest_tests():
