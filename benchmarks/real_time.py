@@ -22,7 +22,8 @@ METHOD = (
     "run is a first test: it identifies the rig from noisy sensors for 10 s at 0.4 mm, and both "
     "compensators start from that one identification. Nonlinear specimens yield at a third of the linear "
     "peak. J4 is on the true displacement, as median (worst). A run is unstable if it is stopped or its J4 "
-    "passes 20%."
+    "passes 20%. ATS has OpenFresco's settings: on the tuning plants, no other window (0.25 to 4 s) or "
+    "cut-off (6 to 40 Hz) lowered its error over the three specimens by more than 4%."
 )
 
 

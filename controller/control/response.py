@@ -100,7 +100,7 @@ def measure(command: Array, displacement: Array, force: Array, dt: float) -> Res
     steps = len(command)
     first, last = swept_band(dt, steps * dt)
     sent, reached, felt = np.fft.rfft([command, displacement, force])
-    frequency = np.fft.rfftfreq(steps, dt)
+    frequency = np.arange(len(sent), dtype=np.float64) / (steps * dt)
     bands = round(_BANDS_PER_OCTAVE * np.log2(last / first))
     edges = np.unique(np.searchsorted(frequency, np.geomspace(1.2 * first, 0.88 * last, bands)))
     power = np.add.reduceat(np.abs(sent) ** 2, edges)[:-1]
@@ -111,7 +111,7 @@ def measure(command: Array, displacement: Array, force: Array, dt: float) -> Res
     # Rounding shows only while the actuator moves, and the noise of a filtered sensor only while it rests.
     unswept = np.median(np.abs(reached - sent)[frequency > 1.2 * last]) / np.sqrt(np.log(2) * steps)
     noise = float(max(unswept, displacement[-round(REST / 3 / dt) :].std()))
-    centres, scatter = mean(frequency * sent).real, noise * np.sqrt(steps / power)
+    centres, scatter = np.real(mean(frequency * sent)), noise * np.sqrt(steps / power)
     amplitude = float(np.abs(command).max())
     return Response(
         dt, centres, np.diff(frequency[edges]), mean(reached), mean(felt), scatter, amplitude, noise
@@ -127,4 +127,4 @@ def least_squares(terms: np.ndarray, values: np.ndarray, penalty: np.ndarray | N
 
 
 def real_rows(values: np.ndarray) -> Array:
-    return np.concatenate([values.real, values.imag])
+    return np.concatenate([np.real(values), np.imag(values)])
