@@ -41,7 +41,7 @@ async def command(*arguments, password="", **streams):
 @asynccontextmanager
 async def site_command(lab, *options, **streams):
     login = lab.broker.login(lab.name)
-    address = "--broker", login.url, "--username", lab.name, "--ca-file", login.ca_file
+    address = "--broker", login.url, "--username", lab.name, "--ca-file", login.ca_file, "--lease", 3
     streams |= {"password": password_of(lab.name), "stdout": asyncio.subprocess.PIPE}
     async with command("site", "--rig", lab.rig, *address, *options, **streams) as process:
         assert await process.stdout.readline() == b"ready\n"
