@@ -51,7 +51,8 @@ class Prior:
     @property
     def proper(self) -> np.ndarray:
         """Which dimensions can be drawn from."""
-        return np.isfinite(self.support).all(axis=0) | [each is not None for each in self.distributions]
+        stated = np.array([each is not None for each in self.distributions])
+        return stated | np.isfinite(self.support).all(axis=0)
 
     def contains(self, points: np.ndarray) -> np.ndarray:
         return ((points > self.support[0]) & (points < self.support[1])).all(axis=1)
