@@ -35,7 +35,7 @@ class TwinStructure:
         """(directions, points, responses): the change for one sd along the directions that matter most."""
         if not len(self._point):
             return np.empty((0, *responses.shape))
-        variances, axes = np.linalg.eigh(block_diag(*self._covariances))
+        variances, axes = np.linalg.eigh(np.asarray(block_diag(*self._covariances)))
         steps = _STEP * (axes * np.sqrt(variances.clip(0.0))).T
         changes = self._moved(points[:_PROBES], steps) - responses[:_PROBES]
         spreads = np.maximum(responses.std(axis=0), 1e-3 * np.abs(responses).mean(axis=0))

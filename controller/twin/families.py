@@ -10,9 +10,8 @@ from .evidence import Evidence
 from .model import Table
 
 # How each parameter changes when a law's force is multiplied.
-FORCE_POWERS = dict.fromkeys(("k", "k1", "preload", "c"), 1) | dict.fromkeys(
-    ("delta_nu", "delta_eta", "pinching_rate", "pinching_widening"), -1
-)
+FORCE_POWERS: dict[str, int] = dict.fromkeys(("k", "k1", "preload", "c"), 1)
+FORCE_POWERS |= dict.fromkeys(("delta_nu", "delta_eta", "pinching_rate", "pinching_widening"), -1)
 
 
 class Scales(NamedTuple):

@@ -105,7 +105,8 @@ class PythonLaws:
     def force(self, displacement: ArrayLike, velocity: ArrayLike = 0.0, /) -> Array:
         total = self._built_in.force(displacement, velocity)
         for law, along in zip(self._laws, self._directions, strict=True):
-            total += along * law.force(float((along * displacement).sum()), float((along * velocity).sum()))
+            motion = (float((along * np.asarray(each)).sum()) for each in (displacement, velocity))
+            total += along * law.force(*motion)
         return total
 
     def reset(self) -> None:
