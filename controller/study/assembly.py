@@ -63,9 +63,8 @@ def assemble(study: "Study", point: Point, lanes: int = 1) -> Assembly:
         (slice(port, port + 1), law.at(point)) for port, spring in enumerate(nonlinear) for law in spring.law
     ]
     channels = [weights for specimen in study.specimens.values() for weights in specimen.weights]
-    rows = [_stretch(spring.between, nodes) for spring in nonlinear] + [
-        node_weights(each, nodes) for each in channels
-    ]
+    rows = [_stretch(spring.between, nodes) for spring in nonlinear]
+    rows += [node_weights(each, nodes) for each in channels]
     ports, count = np.reshape(rows, (-1, nodes)), len(nonlinear)
     port_stiffness = np.zeros((lanes, len(ports), len(ports)))
     port_stiffness[:, :count, :count] = law_set(laws, count, lanes).stiffness
@@ -112,10 +111,8 @@ def _matrices(spec: StructureSpec, point: Point, lanes: int) -> tuple[Array, Arr
         return matrix[:, 1:, 1:] + sum(scaled)
 
     building = spec.building
-    for node, value in [
-        *enumerate(spec.masses, 1),
-        *(enumerate(building.each(building.mass), 1) if building else ()),
-    ]:
+    floors = building.each(building.mass) if building else []
+    for node, value in [*enumerate(spec.masses, 1), *enumerate(floors, 1)]:
         mass[:, node, node] += resolve(value, point)
     for below, value in enumerate(building.each(building.stiffness) if building else ()):
         link(stiffness, (below, below + 1), value)

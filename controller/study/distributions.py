@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from .fields import Misplaced, Parsed, Section, parse_number, quantity
+from .fields import Misplaced, Parsed, Section, lower_keys, parse_number, quantity
 from .model_units import require_si, si_unit_of
 
 _WAYS = {
@@ -15,7 +15,8 @@ _WAYS = {
     "normal": [{"mean", "sd"}, {"mean", "cov"}],
     "lognormal": [{"mean", "sd"}, {"mean", "cov"}, {"median", "log_sd"}],
 }
-_WITH_UNIT = ("low", "high", "mean", "sd", "median")
+_POSITIVE = {"log-uniform": ["low"], "lognormal": ["mean", "median", "high"]}
+WITH_UNIT = ("low", "high", "mean", "sd", "median")
 Number = Annotated[float, Parsed(float)]
 
 
@@ -43,16 +44,12 @@ class Distribution(Section):
         ways = _WAYS[self.distribution]
         stated = {key for key, value in self if value is not None} - {"distribution", "unit"}
         if not any(way <= stated <= way | {"low", "high"} for way in ways):
-            needs = ", or ".join(
-                " and ".join(sorted(way, key=list(type(self).model_fields).index)) for way in ways
-            )
+            order = list(type(self).model_fields)
+            needs = ", or ".join(" and ".join(sorted(way, key=order.index)) for way in ways)
             raise ValueError(f"a {self.distribution} distribution takes {needs}")
         if self.low is not None and self.high is not None and self.low >= self.high:
             raise ValueError(f"low ({self.low:g}) must be below high ({self.high:g})")
-        logarithmic = {"log-uniform": ["low"], "lognormal": ["mean", "median", "high"]}.get(
-            self.distribution, []
-        )
-        for key in ["sd", *logarithmic, *(["mean"] if self.cov else [])]:
+        for key in ["sd", *_POSITIVE.get(self.distribution, []), *(["mean"] if self.cov else [])]:
             if key in stated and getattr(self, key) <= 0:
                 raise Misplaced(key, "must be above zero")
         return self
@@ -79,8 +76,8 @@ class Distribution(Section):
 
 def unit_for_script(table: Any, key: str) -> str:
     """That of a parameter which stands nowhere in the study: as stated, or else as its numbers are written."""
-    written = {name.lower(): value for name, value in table.items()} if isinstance(table, dict) else {}
-    numbers = [written[name] for name in _WITH_UNIT if name in written]
+    written = lower_keys(table)
+    numbers = [written[name] for name in WITH_UNIT if name in written]
     try:
         if "unit" in written:
             return require_si(written["unit"])
@@ -97,12 +94,12 @@ def in_unit(table: Any, unit: str | None, key: str) -> Any:
     """A distribution's table with its numbers in `unit`, which only the place of use can tell."""
     if not isinstance(table, dict):
         return table
-    converted = {name.lower(): value for name, value in table.items()}
+    converted = lower_keys(table)
     if unit is None and "unit" not in converted:
         # Nothing uses it, which is reported once the names have been checked.
         return {"distribution": "uniform", "low": 0, "high": 1}
     converted["unit"] = unit = converted["unit"] if unit is None else unit
-    for name in _WITH_UNIT:
+    for name in WITH_UNIT:
         if name in converted:
             try:
                 converted[name] = parse_number(converted[name], unit)

@@ -54,10 +54,14 @@ class Section(BaseModel):
                 raise Misplaced(written, f"unknown key; {suggest(key, known)}")
             if key in tidy:
                 raise Misplaced(written, "this key is given twice")
-            tidy[key] = (
-                value.strip().lower() if isinstance(value, str) and _is_word(known[key].annotation) else value
-            )
+            is_word = isinstance(value, str) and _is_word(known[key].annotation)
+            tidy[key] = value.strip().lower() if is_word else value
         return tidy
+
+
+def lower_keys(table: Any) -> dict[str, Any]:
+    """For a validator that sees a table before `Section` does. What is no table has no keys."""
+    return {key.lower(): value for key, value in table.items()} if isinstance(table, dict) else {}
 
 
 def _is_word(annotation: Any) -> bool:
@@ -166,12 +170,10 @@ def resolve(value: Any, point: Point) -> Any:
 
 Value = float | Reference
 
-Ratio = Annotated[float, quantity("")]
 Length = Annotated[float, quantity("m", "positive")]
 Velocity = Annotated[float, quantity("m/s", "positive")]
 Force = Annotated[float, quantity("N", "positive")]
 Mass = Annotated[float, quantity("kg", "not negative")]
 Interval = Annotated[float, quantity("s", "positive")]
 Duration = Annotated[float, quantity("s", "not negative")]
-Frequency = Annotated[float, quantity("Hz", "positive")]
 Angle = Annotated[float, quantity("rad")]

@@ -7,12 +7,27 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator, ValidationInfo, field_validator, model_validator
 
+from ...emulators.compiling import Array
 from ...emulators.laws import LAWS, Law, LawSet, PythonLaws, Specimen
-from .distributions import Distribution, in_unit
-from .fields import Misplaced, Parsed, Point, Reference, Section, as_list, parse_value, resolve, suggest
+from .distributions import WITH_UNIT, Distribution, in_unit
+from .fields import (
+    Misplaced,
+    Parsed,
+    Point,
+    Reference,
+    Section,
+    as_list,
+    lower_keys,
+    parse_value,
+    resolve,
+    suggest,
+)
 from .own_laws import OwnLaw
+
+_PER_METRE_A_SECOND = re.compile(r"\bs\s*/\s*m\s*$")
 
 
 def _parse(written: Any, unit: str) -> "float | Reference | Distribution":
@@ -103,9 +118,11 @@ class LawSpec(Section):
     @model_validator(mode="before")
     @classmethod
     def _damper_unit_is_unambiguous(cls, table: Any) -> Any:
-        c = table.get("c") if isinstance(table, dict) else None
-        has_unit = isinstance(c, str) and not c.startswith("$")
-        if has_unit and table.get("exponent", 1) != 1 and not re.search(r"\bs\s*/\s*m\s*$", str(c)):
+        written = lower_keys(table)
+        prior = lower_keys(written.get("c"))
+        numbers = [written.get("c"), *(prior.get(key) for key in WITH_UNIT)]
+        with_unit = (each for each in numbers if isinstance(each, str) and not each.startswith("$"))
+        if written.get("exponent", 1) != 1 and not all(map(_PER_METRE_A_SECOND.search, with_unit)):
             raise Misplaced("c", 'with an exponent, state the force at 1 m/s, as in "200 kN*s/m"')
         return table
 
@@ -151,11 +168,7 @@ class LawSpec(Section):
 
     def priors(self) -> Iterator[Distribution]:
         for value in self.values.values():
-            yield from (
-                each
-                for each in (value if isinstance(value, list) else [value])
-                if isinstance(each, Distribution)
-            )
+            yield from (each for each in as_list(value) if isinstance(each, Distribution))
 
     def at(self, point: Point) -> Law:
         return Law(self.law, {key: resolve(value, point) for key, value in self.values.items()}, self.along)
@@ -170,6 +183,13 @@ def build_specimen(laws: Sequence[LawSpec], point: Point, channels: int = 1) -> 
     built_in = LawSet([law.at(point) for law in laws if not law.is_own], channels)
     own = [(_construct(law, point), law.along) for law in laws if law.is_own]
     return PythonLaws(own, built_in) if own else built_in
+
+
+def elastic_laws(stiffness: Array) -> list[Law]:
+    """Springs that add up to this stiffness matrix."""
+    sizes, shapes = np.linalg.eigh(stiffness)
+    springs = zip(sizes, shapes.T, strict=True)
+    return [Law("elastic", {"k": max(k, 0.0)}, along.tolist()) for k, along in springs]
 
 
 def _construct(law: LawSpec, point: Point) -> OwnLaw:

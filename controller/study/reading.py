@@ -40,7 +40,8 @@ def _tried(study: Study, source: str) -> Study:
 
 def _try_out(study: Study) -> None:
     unused = study.parameters.keys() - {use.name for _, use in study.uses}
-    for name in () if study.opensees and study.opensees.script else unused:
+    if unused and not (study.opensees and study.opensees.script):
+        name = min(unused)
         raise InputError(
             f'parameters.{name}: nothing uses it; write "${name}" where it belongs, or remove it'
         )

@@ -4,7 +4,14 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import (
+    Field,
+    TypeAdapter,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from ...emulators.compiling import Array
 from .fields import Misplaced, Parsed, Section, parse_number, quantity, references
@@ -44,7 +51,6 @@ class SpecimenSpec(Section):
     @field_validator("twin", mode="wrap")
     @classmethod
     def _twin(cls, written: Any, _: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
-        from pydantic import TypeAdapter
 
         if isinstance(written, dict | list):
             return TypeAdapter(Laws).validate_python(written, context=info.context)
@@ -93,9 +99,3 @@ class SpecimenSpec(Section):
     @cached_property
     def stiffness_matrix(self) -> Array:
         return np.atleast_2d(self.stiffness)
-
-    @property
-    def rate_dependent(self) -> bool:
-        if self.damping is not None:
-            return self.damping > 0
-        return any(law.values.get("c", 0.0) != 0.0 for law in self.emulator)

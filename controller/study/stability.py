@@ -45,12 +45,9 @@ def require_stable(study: "Study", point: Point, assembly: Assembly) -> None:
 
     if margin(study.dt) <= 0:
         longest = 0.95 * float(np.asarray(brentq(margin, 0.0, study.dt, xtol=1e-15)))
-        explicit = study.integration.method == "central-difference"
-        other = (
-            'use method = "kr-alpha"'
-            if explicit
-            else "raise the specimens' stated stiffness if it is too low"
-        )
+        other = "raise the specimens' stated stiffness if it is too low"
+        if study.integration.method == "central-difference":
+            other = 'use method = "kr-alpha"'
         raise InputError(
             f"integration.dt: a step of {study.dt:g} s would be unstable; take {longest:.2g} s or less, or {other}"
         )

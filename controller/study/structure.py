@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from .fields import Misplaced, Parsed, Reference, Section, Value, as_list, quantity, uncertain
+from .fields import Misplaced, Parsed, Reference, Section, Value, as_list, lower_keys, quantity, uncertain
 from .laws import Laws
 from .loading import locate
 
@@ -64,13 +64,11 @@ class Matrix(Section):
         from ...substructures.files import unit_factor
         from ...substructures.files.matrices import read_matrix
 
-        stated = handler(
-            {"values": written}
-            if isinstance(written, list)
-            else {"file": written}
-            if isinstance(written, str)
-            else written
-        )
+        if isinstance(written, list):
+            written = {"values": written}
+        elif isinstance(written, str):
+            written = {"file": written}
+        stated = handler(written)
         if (stated.file is None) == (stated.values is None):
             raise ValueError("give one of file and values")
         values = stated.values
@@ -189,11 +187,10 @@ class StructureSpec(Section):
     @model_validator(mode="before")
     @classmethod
     def _mass_is_a_matrix(cls, table: Any) -> Any:
-        mass = table.get("mass") if isinstance(table, dict) else None
+        mass = lower_keys(table).get("mass")
         first = as_list(mass)[0] if mass else None
-        if isinstance(first, int | float) or (
-            isinstance(first, str) and re.match(r"\$|[\d.]+ ?(t|kg)$", first)
-        ):
+        is_quantity = isinstance(first, str) and re.match(r"\$|[\d.]+ ?(t|kg)$", first)
+        if is_quantity or isinstance(first, int | float):
             raise Misplaced("mass", "is a matrix; list the nodes' own masses as masses = [...]")
         return table
 
@@ -201,17 +198,12 @@ class StructureSpec(Section):
     def _sizes_agree(self) -> Self:
         if not self.nodes and (self.springs or self.stiffness or self.damping):
             raise ValueError("give masses, a building or a mass matrix")
-        sizes = [
-            (key, len(term.values))
-            for key in ("mass", "stiffness", "damping_matrix")
-            for term in getattr(self, key)
-        ]
-        sizes += [
-            (key, len(getattr(self, key))) for key in ("masses", "influence", "load") if getattr(self, key)
-        ]
+        matrices, lists = ("mass", "stiffness", "damping_matrix"), ("masses", "influence", "load")
         for key in ("influence", "load"):
             if getattr(self, key) is not None and not any(getattr(self, key)):
                 raise Misplaced(key, "is zero at every node, so nothing would be shaken")
+        sizes = [(key, len(term.values)) for key in matrices for term in getattr(self, key)]
+        sizes += [(key, len(getattr(self, key))) for key in lists if getattr(self, key)]
         sizes += [("building", self.building.storeys)] if self.building else []
         for key, size in sizes:
             if size != self.nodes:

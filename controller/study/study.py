@@ -73,9 +73,8 @@ class Study(Section):
             try:
                 converted[name] = observation.in_unit(responses[name].unit, info)
             except ValueError as error:
-                raise Misplaced(
-                    f"{name}.{error.key}" if isinstance(error, Misplaced) else name, str(error)
-                ) from None
+                key = f"{name}.{error.key}" if isinstance(error, Misplaced) else name
+                raise Misplaced(key, str(error)) from None
             if converted[name].times and not responses[name].peak:
                 raise Misplaced(name, "only a peak response has a history to observe")
         return converted
@@ -126,9 +125,8 @@ class Study(Section):
                 f"{key}.of", f"there is no specimen '{response.of}'; {suggest(response.of, self.specimens)}"
             )
         channels = self.specimens[response.of].channels
-        if (response.channel or 1) > channels or (
-            channels > 1 and not response.channel and not response.dissipated
-        ):
+        is_ambiguous = channels > 1 and not response.channel and not response.dissipated
+        if is_ambiguous or (response.channel or 1) > channels:
             raise Misplaced(f"{key}.channel", f"name one of the channels 1 to {channels}")
 
     @cached_property
@@ -160,6 +158,18 @@ class Study(Section):
     def channel_slices(self) -> dict[str, slice]:
         ends = [0, *accumulate(specimen.channels for specimen in self.specimens.values())]
         return {name: slice(ends[index], ends[index + 1]) for index, name in enumerate(self.specimens)}
+
+    @property
+    def channel_owners(self) -> list[str]:
+        """The specimen of each channel."""
+        return [name for name, specimen in self.specimens.items() for _ in range(specimen.channels)]
+
+    def channels_of(self, response: Response) -> slice:
+        """For a response of a specimen: the channel that it names, or else all of that specimen's."""
+        place = self.channel_slices[str(response.of)]
+        if response.channel:
+            return slice(place.start + response.channel - 1, place.start + response.channel)
+        return place
 
     @cached_property
     def inputs(self) -> "Inputs":
@@ -206,13 +216,11 @@ class Study(Section):
 
     def with_tests(self, tests: int | None) -> Self:
         """The same study with another number of tests, if one is given."""
-        if tests is not None and not 0 <= tests <= MOST_TESTS:
+        if tests is None:
+            return self
+        if not 0 <= tests <= MOST_TESTS:
             raise InputError(f"a campaign takes 0 to {MOST_TESTS} tests, not {tests}")
-        return (
-            self
-            if tests is None
-            else self.replace(campaign=self.campaign.model_copy(update={"tests": tests}))
-        )
+        return self.replace(campaign=self.campaign.model_copy(update={"tests": tests}))
 
     def replace(self, **sections: Any) -> Self:
         """A copy with other, validated sections, and with nothing remembered from this one."""

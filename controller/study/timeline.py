@@ -50,9 +50,8 @@ def plan_timeline(study: "Study") -> Timeline:
         )
     free_steps = round(free / study.dt)
     steps = _steps(duration, study.dt) + free_steps
-    return Timeline(
-        steps, free_steps, None if varies else factor * _resample(record, study.dt, steps)[:, None]
-    )
+    shaking = None if varies else factor * _resample(record, study.dt, steps)[:, None]
+    return Timeline(steps, free_steps, shaking)
 
 
 def _steps(duration: float, dt: float) -> int:
@@ -71,9 +70,8 @@ def ground_motion(study: "Study", point: Point, lanes: int = 1) -> tuple[Array, 
         return study.timeline.shaking, intensity
     shaking = np.empty((study.steps, lanes))
     for lane in range(lanes):
-        record, factor = study.motion.shape(
-            {name: np.broadcast_to(each, lanes)[lane] for name, each in point.items()}
-        )
+        own = {name: np.broadcast_to(each, lanes)[lane] for name, each in point.items()}
+        record, factor = study.motion.shape(own)
         shaking[:, lane] = factor * _resample(record, study.dt, study.steps)
     return shaking, intensity
 

@@ -21,6 +21,7 @@ def changed(key, value):
     return table
 
 
+PER_MILLIMETRE = {"distribution": "uniform", "low": "1 kN*s/mm", "high": "2 kN*s/mm"}
 BAD = [
     ("structure.dampng", {}, "structure.dampng: unknown key; did you mean 'damping'"),
     ("structure.masses.0", "8 kN", r"structure.masses\[1\]: .*kN"),
@@ -52,6 +53,9 @@ BAD = [
     ("specimens.link.emulator.law", "boucwen", "did you mean 'bouc-wen'"),
     ("specimens.link.emulator.beta", -550, "specimens.link.emulator: beta must not be negative"),
     ("specimens.link.emulator.gap", 0.1, "no such parameter"),
+    ("specimens.link.emulator", {"law": "damper", "c": "2 kN*s/mm", "exponent": 0.3}, "force at 1 m/s"),
+    ("specimens.link.emulator", {"law": "damper", "C": "2 kN*s/mm", "Exponent": 0.3}, "force at 1 m/s"),
+    ("specimens.link.twin", {"law": "damper", "c": PER_MILLIMETRE, "exponent": 0.3}, "force at 1 m/s"),
     ("specimens.link.twin", {"law": "bouc-wen", "kk": 1}, r"specimens.link.twin\[1\].kk: unknown key"),
     ("specimens.link.emulator.k", 1e11, "would be unstable; take .* s or less"),
     ("specimens.link.damping", 1e7, "would be unstable"),
