@@ -55,10 +55,9 @@ def massless(mass: Array) -> NDArray[np.bool_]:
 def natural_modes(mass: Array, stiffness: Array) -> Modes:
     light = massless(mass)
     basis = np.tile(np.eye(len(light))[:, ~light], (len(mass), 1, 1))
+    rows = stiffness[:, light]
     try:
-        basis[:, light] = -np.linalg.solve(
-            stiffness[:, light][:, :, light], stiffness[:, light][:, :, ~light]
-        )
+        basis[:, light] = -np.linalg.solve(rows[:, :, light], rows[:, :, ~light])
     except np.linalg.LinAlgError:
         raise InputError(
             "a degree of freedom has neither mass nor stiffness; remove it, or give it one"

@@ -39,9 +39,8 @@ def design(response: Response, margins: Margins) -> dict[str, Any]:
     designer = _Designer(response, margins)
     inverse = min(map(designer.inverse, _SMOOTHING_TIMES), key=lambda each: each.cost)
     force_pole, ahead = math.exp(-response.dt / _FORCE_SMOOTHING_TIME), designer.look_ahead(inverse.pole)
-    terms = designer.motion_terms(inverse) + designer.force_terms(
-        force_pole, designer.chain(inverse.pole) @ ahead
-    )
+    terms = designer.motion_terms(inverse)
+    terms += designer.force_terms(force_pole, designer.chain(inverse.pole) @ ahead)
     noise_power = response.noise**2 * response.dt
     ridge = max(3e-3 * response.amplitude**2, 1e3 * noise_power)
     # Sensor noise enters both sides of the fit of a measured force, which must not learn from noise alone.
@@ -81,10 +80,8 @@ class _Designer:
         reached, unsure = margins.sure[:, None] * chain, margins.passed - np.abs(margins.sure)
         lacking = (1 - margins.sure) * (self._grid <= response.frequency[-1])
         turn = np.exp(1j * np.angle(margins.impedance))
-        effects, aims = (
-            np.array([reached, (turn[:, None] * reached).imag]),
-            np.array([lacking, (turn * lacking).imag]),
-        )
+        effects = np.array([reached, (turn[:, None] * reached).imag])
+        aims = np.array([lacking, (turn * lacking).imag])
         penalty, rounds = 0.5 * self._density * margins.fast / margins.allowed, 0
         while True:
             restraint = np.vstack([*(penalty[:, :, None] * effects), (penalty[1] * unsure)[:, None] * chain])
@@ -104,9 +101,8 @@ class _Designer:
         effect = real_rows((motion * response.displacement)[:, None] * chain[self._measured])
         whiten = np.linalg.pinv(np.linalg.qr(np.vstack([real_rows(inverse.restraint), effect]), mode="r"))
         _, sizes, directions = np.linalg.svd(effect @ whiten, full_matrices=False)
-        shapes = (directions @ whiten.T)[:MOTION_TERMS] * (
-            np.linalg.norm(motion) / sizes[:MOTION_TERMS, None]
-        )
+        scales = np.linalg.norm(motion) / sizes[:MOTION_TERMS, None]
+        shapes = (directions @ whiten.T)[:MOTION_TERMS] * scales
         return [
             (shape, _limit(_LARGEST_CHANGE, _MOTION_SHARE, self._margins.strain(chain @ shape)))
             for shape in shapes

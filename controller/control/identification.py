@@ -36,14 +36,10 @@ def identify(
     signals = np.array([command, displacement, force], dtype=float)
     signals = signals.reshape(*signals.shape[:2], -1)
     springs = np.broadcast_to(np.array(stiffness, dtype=float), signals.shape[2])
-    channels = [
-        _channel(
-            measure(*signals[:, :, channel], dt=dt),
-            springs[channel],
-            structure[channel] if structure else None,
-        )
-        for channel in range(signals.shape[2])
-    ]
+    channels = []
+    for channel, spring in enumerate(springs):
+        response = measure(*signals[:, :, channel], dt=dt)
+        channels.append(_channel(response, spring, structure[channel] if structure else None))
     return {"format": _FORMAT, "dt": float(dt), "tests": 0, "channels": channels}
 
 
@@ -67,6 +63,5 @@ def model_fits(model: Model | None, dt: float, channels: int) -> bool:
 def _channel(response: Response, stiffness: float, structure: Flexibility | None) -> dict[str, Any]:
     response.require_following()
     facts = {"gain": response.gain, "delay": response.delay, "noise": response.noise}
-    return (
-        facts | {"ats": response.inverse.tolist()} | design(response, Margins(response, stiffness, structure))
-    )
+    settings = design(response, Margins(response, stiffness, structure))
+    return facts | {"ats": response.inverse.tolist()} | settings

@@ -47,10 +47,8 @@ class Margins:
         felt = np.maximum(np.abs(self.impedance - spring), np.abs(self.impedance - spring + self.stiffness))
         if structure is None:
             # Any mode may then lie just above the band that is fitted, so the error must rise later.
-            flexibility, onset = (
-                np.tile((_PACE / (2 * np.pi * grid)) ** 2 / (self.stiffness or 1.0), (2, 1)),
-                10.0,
-            )
+            assumed = (_PACE / (2 * np.pi * grid)) ** 2 / (self.stiffness or 1.0)
+            flexibility, onset = np.tile(assumed, (2, 1)), 10.0
         else:
             flexibility, onset = np.array([structure.at(grid, _BLUNT), structure.at(grid)]), 5.0
         widest = np.clip((grid / onset) ** 2, 2.0, _LARGEST_ERROR)

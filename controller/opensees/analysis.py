@@ -41,12 +41,8 @@ class Analysis:
         listeners: Sequence[socket.socket] | None = None,
     ) -> None:
         assert study.opensees is not None
-        self._study, self._spec, self._parameters, self._amplitude = (
-            study,
-            study.opensees,
-            parameters,
-            amplitude,
-        )
+        self._study, self._spec = study, study.opensees
+        self._parameters, self._amplitude = parameters, amplitude
         self._listeners, self._elements = listeners, Elements(study, study.opensees.units)
         self._steps = Steps(study, self._elements, trials, real_time)
         self.target, self.force = self._steps.target, self._steps.force
@@ -178,11 +174,11 @@ class Analysis:
         script.require_success()
 
     def _hung(self, evidence: str) -> ModelFailed:
+        last_words = ""
         if self._script:
             self._script.interrupt()
-        return ModelFailed(
-            f"{self._name} hangs: {evidence}{self._script.last_words() if self._script else ''}"
-        )
+            last_words = self._script.last_words()
+        return ModelFailed(f"{self._name} hangs: {evidence}{last_words}")
 
     def _take_responses(self, script: Script) -> None:
         returned = self._returned = script.returned()

@@ -59,10 +59,9 @@ def _call(script: str, test: Test) -> dict[str, list[float]]:
 
 
 def _numbers(name: str, value: Any) -> list[float]:
+    is_series = getattr(value, "ndim", hasattr(value, "__iter__"))
     try:
-        return [
-            float(each) for each in (value if getattr(value, "ndim", hasattr(value, "__iter__")) else [value])
-        ]
+        return [float(each) for each in (value if is_series else [value])]
     except (TypeError, ValueError):
         sys.exit(f"run(test) returned '{name}' as {value!r:.40}, which is no number or list of numbers")
 

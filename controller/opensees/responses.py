@@ -15,9 +15,7 @@ RETURNED = "returned."
 def history_signals(study: Study, history: History) -> dict[str, Array]:
     """The signed history behind each peak or residual response."""
     return {
-        name: (history.force if response.peak == "force" else history.target)[
-            :, _channels(study, response).start
-        ]
+        name: _signal(study, history, response)
         for name, response in study.responses.items()
         if response.peak or response.residual
     }
@@ -31,7 +29,7 @@ def history_responses(study: Study, history: History) -> dict[str, float]:
         if response.peak:
             found[name] = np.abs(signals[name]).max(initial=0.0)
         elif response.dissipated:
-            place = _channels(study, response)
+            place = study.channels_of(response)
             found[name] = np.trapezoid(history.force[:, place], history.target[:, place], axis=0).sum()
         elif response.residual and history.steps >= study.steps:
             found[name] = abs(settling_weights(study) @ signals[name][-study.steps :])
@@ -44,10 +42,6 @@ def holds_responses(study: Study, history: History) -> bool:
     return history.steps >= study.steps and history_responses(study, history).keys() == study.responses.keys()
 
 
-def _channels(study: Study, response: Response) -> slice:
-    place = study.channel_slices[str(response.of)]
-    return (
-        slice(place.start + response.channel - 1, place.start + response.channel)
-        if response.channel
-        else place
-    )
+def _signal(study: Study, history: History, response: Response) -> Array:
+    values = history.force if response.peak == "force" else history.target
+    return values[:, study.channels_of(response).start]

@@ -43,9 +43,8 @@ class Script:
         if not spec.runnable:
             raise ModelFailed(f"{spec.script} is a stored copy, which is never run; name the study file")
         self.name = spec.script
-        job = _job(study, spec, parameters, amplitude) | {
-            "ports": dict(zip(study.specimens, ports, strict=True))
-        }
+        job = _job(study, spec, parameters, amplitude)
+        job["ports"] = dict(zip(study.specimens, ports, strict=True))
         self._scratch = tempfile.TemporaryDirectory(prefix="hybridlab-opensees-", ignore_cleanup_errors=True)
         job_file, self._result, self._output, folder = (
             Path(self._scratch.name, name) for name in ("job", "result", "output", "model")

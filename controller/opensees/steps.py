@@ -32,14 +32,10 @@ class Steps:
     """With `trials`, a step's only movement is its commit. Without, the specimens follow every iteration."""
 
     def __init__(self, study: Study, elements: Elements, trials: bool, real_time: bool) -> None:
-        self._elements, self._trial, self._trials, self._real_time = (
-            elements,
-            elements.trial,
-            trials,
-            real_time,
-        )
+        self._elements, self._trial = elements, elements.trial
+        self._trials, self._real_time = trials, real_time
         self._dt, self.planned, self.done = study.dt, study.steps - 1, 0
-        self._owners = [name for name, each in study.specimens.items() for _ in range(each.channels)]
+        self._owners = study.channel_owners
         self.target, self.force = np.zeros((3, study.channels)), np.zeros(study.channels)
         self.answer = self.force
         """The force that the model is given."""

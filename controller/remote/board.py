@@ -41,7 +41,7 @@ async def _keep_posting(stations: Sequence[RemoteStation], path: Path) -> None:
 
 def _post(stations: Sequence[RemoteStation], path: Path) -> None:
     sites = [asdict(station.state) | {"specimens": station.specimens} for station in stations]
-    # No test may suffer for a display. On Windows a reader can be in the way for a moment.
+    # No test may suffer for a display, so nothing is flushed. On Windows a reader can be in the way for a moment.
     with suppress(OSError):
         draft = path.with_suffix(".draft")
         draft.write_text(json.dumps({"updated": time.time(), "sites": sites}))

@@ -44,13 +44,8 @@ class WorkerLaboratory:
     def __init__(
         self, rig: "Path | Rig", ledger: Ledger, attendant: Attendant, tests: int = 1, armed: bool = False
     ) -> None:
-        self._rig, self._ledger, self._attendant, self._tests, self._armed = (
-            rig,
-            ledger,
-            attendant,
-            tests,
-            armed,
-        )
+        self._rig, self._ledger, self._attendant = rig, ledger, attendant
+        self._tests, self._armed = tests, armed
         self._thread: threading.Thread | None = None
         self._asking: asyncio.Task[str | None] | None = None
         self._waiting: Callable[[str], None] = lambda _: None

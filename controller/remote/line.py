@@ -15,6 +15,7 @@ from .messages import Answer, Declaration, Kind, Question, Unacceptable, pack, t
 
 _SHORTEST_RETRY, _LONGEST_RETRY = 0.2, 4.0
 _BEATS_PER_LEASE = 6
+_SILENT = "check that `hybridlab site` runs under this name, and that the broker's access list admits both"
 Reply = tuple[Answer, bytes]
 
 
@@ -67,9 +68,10 @@ class Line:
             self._news.clear()
         beats, asking = None, kind
         while True:
-            answer, content = await (
-                self._exchange(kind, body, **fields) if asking == kind else self._exchange(asking)
-            )
+            if asking == kind:
+                answer, content = await self._exchange(kind, body, **fields)
+            else:
+                answer, content = await self._exchange(asking)
             if answer.refusal:
                 raise LineError(answer.refusal)
             if answer.holder == "you" and asking == kind:
@@ -116,10 +118,7 @@ class Line:
 
     @property
     def _cause(self) -> str:
-        silent = (
-            "check that `hybridlab site` runs under this name, and that the broker's access list admits both"
-        )
-        return self._connection.trouble or self.doubt or silent
+        return self._connection.trouble or self.doubt or _SILENT
 
     def _hear(self, payload: bytes) -> None:
         try:

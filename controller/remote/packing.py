@@ -11,6 +11,7 @@ from pydantic import create_model
 
 from ...substructures.errors import InputError
 from ..results import History, TestResult
+from ..store.ledger import to_json
 from .messages import RESULT_LIMIT, STUDY_LIMIT, Data, Text
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def require_sendable(study: "Study") -> None:
 def pack_result(result: TestResult) -> bytes:
     summary = result.to_json()
     summary["responses"] = {name: value for name, value in result.responses.items() if np.isfinite(value)}
-    text = json.dumps(summary, default=lambda value: value.tolist())
+    text = to_json(summary)
     arrays = result.history.to_arrays() if result.history else {}
     np.savez(archive := io.BytesIO(), result=np.frombuffer(text.encode(), np.uint8), **arrays)
     return archive.getvalue()
@@ -57,9 +58,8 @@ def unpack_result(file: IO[bytes], history: bool = True) -> TestResult:
                 raise ValueError("the archive is compressed")
             result = TestResult(**dict(_Summary.model_validate(json.loads(archive["result"].tobytes()))))
             if history and "force" in archive:
-                arrays = {
-                    name: archive[name].astype(float, copy=False) for name in archive if name != "result"
-                }
+                names = (name for name in archive if name != "result")
+                arrays = {name: archive[name].astype(float, copy=False) for name in names}
                 result.history = History.from_arrays(arrays)
     except (zipfile.BadZipFile, KeyError, TypeError, AttributeError, MemoryError, RecursionError) as error:
         raise ValueError(f"{type(error).__name__}: {error}") from None

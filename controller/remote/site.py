@@ -98,9 +98,8 @@ class Site:
             return {"declaration": self._laboratory.declaration}
         if job and not self._working and question.kind == "prepare" and job.attempt != question.attempt:
             self._job = job = None
-        ours = (
-            job if job and (job.order.campaign, job.order.number) == (order.campaign, order.number) else None
-        )
+        is_ours = job and (job.order.campaign, job.order.number) == (order.campaign, order.number)
+        ours = job if is_ours else None
         if question.kind == "stop" and ours:
             ours.stop("stopped by the controller")
         if begun := self._ledger.begun(order):
@@ -124,15 +123,12 @@ class Site:
         if job and job.stage == "running":
             return {"stage": "running"}
         # Reading a large result might take the disk or a core from a test.
-        if self._working and self._job and self._job.stage in ("preparing", "running", "busy"):
+        if self._job and self._job.stage in ("preparing", "running", "busy"):
             return {"stage": "busy"}
         if measured := self._ledger.measure_result(order):
-            body = (
-                self._ledger.piece(order, min(question.offset, measured[0]))
-                if question.kind == "piece"
-                else b""
-            )
-            return {"stage": "done", "size": measured[0], "digest": measured[1], "body": body}
+            size, digest = measured
+            body = self._ledger.piece(order, min(question.offset, size)) if question.kind == "piece" else b""
+            return {"stage": "done", "size": size, "digest": digest, "body": body}
         if job and not job.attempt and job.stage == "failed":
             return {"stage": "failed", "detail": job.detail}
         if self._make_room() and not self._closing:

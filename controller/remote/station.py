@@ -125,15 +125,10 @@ class RemoteStation:
         return ""
 
     def _order(self, request: TestRequest) -> Order:
+        stated = {key: getattr(request, key) for key in ("number", "parameters", "amplitude", "twin", "seed")}
+        campaign = request.campaign or self._unnamed
         try:
-            return Order.model_validate(
-                {key: getattr(request, key) for key in ("number", "parameters", "amplitude", "twin", "seed")}
-                | {
-                    "campaign": request.campaign or self._unnamed,
-                    "study": self._digest,
-                    "physical": self.physical,
-                }
-            )
+            return Order(campaign=campaign, study=self._digest, physical=self.physical, **stated)
         except ValidationError as error:
             raise InputError(f"a site cannot take this test: {first_fault(error)}") from None
 

@@ -20,11 +20,11 @@ from ..results import StationUnavailable, TestRequest, TestResult
 from ..rig import Rig
 from ..study import study_from_json
 from ..study.assembly import check_signs
+from .laboratory import Note
 from .ledger import Ledger, campaign_key
 from .messages import Order, printable
 from .packing import pack_result, require_sendable
 
-Note = dict[str, Any]
 # A worker whose site was killed needs a moment to stop its test.
 _LOCK_PATIENCE = 5.0
 
@@ -129,15 +129,14 @@ class Worker:
             if note["call"] == "prepare":
                 self._preparing = asyncio.create_task(self._prepare(Order.model_validate(note["order"])))
                 await asyncio.wait([self._preparing])
-                return (
-                    {"error": self._stopping}
-                    if self._preparing.cancelled()
-                    else {"done": self._preparing.result()}
-                )
+                if self._preparing.cancelled():
+                    return {"error": self._stopping}
+                return {"done": self._preparing.result()}
             if note["call"] == "run":
                 await self._run(Order.model_validate(note["order"]))
-            for order in self._ledger.unfinished() if note["call"] == "salvage" else ():
-                await self._salvage(order, "the site ended in the middle of the test")
+            if note["call"] == "salvage":
+                for order in self._ledger.unfinished():
+                    await self._salvage(order, "the site ended in the middle of the test")
         except Exception as error:
             return {"error": _explain(error)}
         return {"done": ""}

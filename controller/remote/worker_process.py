@@ -9,8 +9,9 @@ from pathlib import Path
 
 from ...substructures.errors import InputError
 from ..rig import load_rig
+from .laboratory import Note
 from .ledger import Ledger
-from .worker import Note, Worker
+from .worker import Worker
 
 
 def main(rig: str, folder: str, tests: str, armed: str) -> None:

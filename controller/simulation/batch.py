@@ -13,6 +13,7 @@ from ..results import History, TestResult
 from ..study import Study, build_specimen
 from ..study.assembly import assemble, law_set
 from ..study.fields import Point, resolve
+from ..study.laws import elastic_laws
 from ..study.stability import emulator_laws, require_stable
 from ..study.timeline import ground_motion, settling_weights
 from .gauges import ResponseReader
@@ -103,9 +104,8 @@ def replay(study: Study, parameters: Point, history: History, amplitude: float =
     if study.opensees:
         return history_responses(study, history)
     responses = _replayed(study, parameters, history, amplitude).responses
-    known = (
-        name for name, each in study.responses.items() if history.steps >= study.steps or not each.residual
-    )
+    is_whole = history.steps >= study.steps
+    known = (name for name, each in study.responses.items() if is_whole or not each.residual)
     return {name: float(responses[name][0]) for name in known if np.isfinite(responses[name][0])}
 
 
@@ -137,15 +137,13 @@ def emulate(
 def _emulate_in_python(
     study: Study, parameters: Mapping[str, float], amplitude: float, stand_ins: StandIns
 ) -> History:
-    specimens: list[tuple[slice, Specimen]] = [
-        (
-            study.channel_slices[name],
-            LawSet(stand_ins[name], each.channels)
-            if name in stand_ins
-            else build_specimen(each.emulator, parameters, each.channels),
-        )
-        for name, each in study.specimens.items()
-    ]
+    specimens: list[tuple[slice, Specimen]] = []
+    for name, each in study.specimens.items():
+        if name in stand_ins:
+            specimen = LawSet(stand_ins[name], each.channels)
+        else:
+            specimen = build_specimen(each.emulator, parameters, each.channels)
+        specimens.append((study.channel_slices[name], specimen))
     if study.opensees:
         return emulate_with_script(study, parameters, amplitude, specimens)
     stepper = Stepper(study, parameters, amplitude)
@@ -169,16 +167,9 @@ def demand(study: Study, parameters: Mapping[str, float]) -> float:
     if not all(specimen.emulator for specimen in study.specimens.values()):
         return 0.0
     own = (name for name, each in study.specimens.items() if any(law.is_own for law in each.emulator))
-    linear = {name: _springs(study.specimens[name].stiffness_matrix) for name in own}
+    linear = {name: elastic_laws(study.specimens[name].stiffness_matrix) for name in own}
     history = emulate(study, parameters, stand_ins=linear).history
     return float(np.abs(history.target).max(initial=0.0)) if history else 0.0
-
-
-def _springs(stiffness: Array) -> list[Law]:
-    sizes, shapes = np.linalg.eigh(stiffness)
-    return [
-        Law("elastic", {"k": max(k, 0.0)}, along.tolist()) for k, along in zip(sizes, shapes.T, strict=True)
-    ]
 
 
 def replayable(study: Study, parameters: Point, history: History) -> bool:
@@ -187,8 +178,6 @@ def replayable(study: Study, parameters: Point, history: History) -> bool:
         return holds_responses(study, history)
     if history.steps < study.steps or history.dt != study.dt:
         return False
-    again, target = (
-        _replayed(study, parameters, history, 1.0, traced=True).history().target,
-        history.target[: study.steps],
-    )
+    again = _replayed(study, parameters, history, 1.0, traced=True).history().target
+    target = history.target[: study.steps]
     return bool(np.abs(again - target).max(initial=0.0) <= 0.005 * np.abs(target).max(initial=0.0))

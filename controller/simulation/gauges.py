@@ -52,19 +52,14 @@ class ResponseReader:
 
     def _value(self, name: str, response: Response) -> Array:
         if name in self._moving:
-            return np.abs(
-                self.gauges.displacements[PEAK if response.peak else SETTLED, self._moving.index(name)]
-            )
+            reading = PEAK if response.peak else SETTLED
+            return np.abs(self.gauges.displacements[reading, self._moving.index(name)])
         if name in self._shaken:
             return self.gauges.accelerations[PEAK, self._shaken.index(name)]
         return self.gauges.ports[PEAK_FORCE if response.peak else WORK, self._ports(response)].sum(axis=0)
 
     def _ports(self, response: Response) -> slice:
-        place, springs = self._study.channel_slices[str(response.of)], self._assembly.springs
-        if response.channel:
-            return slice(
-                springs + place.start + response.channel - 1, springs + place.start + response.channel
-            )
+        place, springs = self._study.channels_of(response), self._assembly.springs
         return slice(springs + place.start, springs + place.stop)
 
     def _row(self, response: Response) -> Array:

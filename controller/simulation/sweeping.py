@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ log = logging.getLogger(__name__)
 
 # A small model's lanes then stay in the first-level cache.
 _LANES = 64
-_SECONDS_PER_TASK = 0.5
+_SECONDS_PER_TASK, _SECONDS_PER_STEP = 0.5, 3e-8
 _SECONDS_TO_CONNECT = 10
 
 
@@ -48,7 +47,7 @@ def sweep(
     cores = workers or _cores()
     lanes = _lanes(study, stand_ins)
     # Tasks are whole batches, so that no number depends on how the work is shared.
-    long_enough = math.ceil(_SECONDS_PER_TASK / (3e-8 * study.steps * lanes)) if lanes > 1 else 1
+    long_enough = math.ceil(_SECONDS_PER_TASK / (_SECONDS_PER_STEP * study.steps * lanes)) if lanes > 1 else 1
     size = lanes * max(min(long_enough, count // (4 * cores * lanes)), 1)
     parts = [slice(first, min(first + size, count)) for first in range(0, count, size)]
     responses = {name: np.empty(count) for name in study.responses}
@@ -90,10 +89,8 @@ def _executor(scheduler: str | None, cores: int, study: Study) -> Iterator[tuple
     runs_scripts = bool(study.opensees and study.opensees.runnable)
     with cluster_client(scheduler) as client:
         # Unlike scattered data, a task's result is computed again if its worker is lost.
-        yield (
-            client.get_executor(pure=False),
-            client.submit(_rebuild, json.dumps(study.to_json()), runs_scripts),
-        )
+        shared = client.submit(_rebuild, json.dumps(study.to_json()), runs_scripts)
+        yield client.get_executor(pure=False), shared
 
 
 def cluster_client(scheduler: str) -> Any:
@@ -127,19 +124,12 @@ def point_columns(study: Study, points: Any) -> tuple[dict[str, Array], int]:
     return columns, count
 
 
-def _cut(value: Any, part: slice) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _cut(each, part) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_cut(each, part) for each in value]
-    return value[part] if np.ndim(value) else value
+def _cut(columns: dict[str, Array], part: slice) -> dict[str, Array]:
+    return {name: column[part] for name, column in columns.items()}
 
 
 def _cut_laws(stand_ins: StandIns | None, part: slice) -> StandIns:
-    cut = {}
-    for name, laws in (stand_ins or {}).items():
-        cut[name] = [replace(law, parameters=_cut(law.parameters, part)) for law in laws]
-    return cut
+    return {name: [law.lanes(part) for law in laws] for name, laws in (stand_ins or {}).items()}
 
 
 def _run(study: Study, columns: dict[str, Array], count: int, stand_ins: StandIns) -> dict[str, Array]:
@@ -149,9 +139,8 @@ def _run(study: Study, columns: dict[str, Array], count: int, stand_ins: StandIn
         point, laws = _cut(columns, part), _cut_laws(stand_ins, part)
         try:
             if needs_python(study, stand_ins):
-                found: Any = emulate(
-                    study, {name: float(each[0]) for name, each in point.items()}, stand_ins=laws
-                ).responses
+                single = {name: float(each[0]) for name, each in point.items()}
+                found: Any = emulate(study, single, stand_ins=laws).responses
             else:
                 found = Batch(study, point, part.stop - first, stand_ins=laws).responses
         except Unfinished as error:

@@ -21,9 +21,9 @@ def write_history(path: Path, result: TestResult, history: History) -> None:
     with replacing(path) as draft, h5py.File(draft, "w") as file:
         file.attrs["result"] = to_json(result.to_json())
         for name, values in history.to_arrays().items():
-            dataset = file.create_dataset(
-                name.replace("%", "%25").replace("/", "%2F"), data=np.asarray(values)
-            )
+            # HDF5 would take a slash for a group.
+            escaped = name.replace("%", "%25").replace("/", "%2F")
+            dataset = file.create_dataset(escaped, data=np.asarray(values))
             if name in _UNITS:
                 dataset.attrs["unit"] = _UNITS[name]
 

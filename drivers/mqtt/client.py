@@ -15,6 +15,7 @@ from ..errors import LinkError
 from .broker import Broker
 
 _KEEPALIVE = 20
+_REFUSED_LOGIN = ("Not authorized", "Bad user name or password")
 # paho's own log only repeats what `_explain` says better.
 _SILENT = logging.Logger("paho", logging.CRITICAL)
 
@@ -100,10 +101,7 @@ class Client(aiomqtt.Client):
 def _explain(error: aiomqtt.MqttError, broker: Broker) -> str:
     """Why a connection failed, and what to do."""
     cause, name = error.__context__, f"the broker {broker.url}"
-    if isinstance(error, aiomqtt.MqttCodeError) and error.rc in (
-        "Not authorized",
-        "Bad user name or password",
-    ):
+    if isinstance(error, aiomqtt.MqttCodeError) and error.rc in _REFUSED_LOGIN:
         who = f"the login of '{broker.username}'" if broker.username else "a client without a login"
         return f"{name} refused {who}; check the username and the password"
     if isinstance(cause, ssl.SSLCertVerificationError):

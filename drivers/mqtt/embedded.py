@@ -25,9 +25,8 @@ class Logins(BaseAuthPlugin):
 
     async def authenticate(self, *, session: Session) -> bool:
         expected = self._get_config_option("passwords", {}).get(session.username)
-        return expected is not None and hmac.compare_digest(
-            expected.encode(), (session.password or "").encode()
-        )
+        given = session.password or ""
+        return expected is not None and hmac.compare_digest(expected.encode(), given.encode())
 
 
 @asynccontextmanager

@@ -18,6 +18,7 @@ _LONGEST_PAYLOAD = 16 * 1024
 _EMPTY_FRAME = b"\xc0"
 _STALL = 0.025
 _BASELINE_QUERIES, _BASELINE_TIME = 10, 0.2
+_UNHEARD = "check that it is switched on, has this topic, and that the broker's access list admits both"
 _NO_DELAY = "set `set_tcp_nodelay true` in Mosquitto's configuration (TCP_NODELAY in another broker)"
 _log = logging.getLogger("hybridlab.mqtt")
 
@@ -38,10 +39,7 @@ class MqttTransport:
 
     @property
     def trouble(self) -> str:
-        unheard = (
-            "check that it is switched on, has this topic, and that the broker's access list admits both"
-        )
-        return self._connection.trouble or ("" if self._ever_heard else unheard)
+        return self._connection.trouble or ("" if self._ever_heard else _UNHEARD)
 
     async def open(self) -> None:
         self._arrived.clear()

@@ -51,9 +51,8 @@ def read_columns(
 def _match_names(table: Table, names: Collection[str]) -> dict[str, int]:
     found: dict[str, int] = {}
     for index, (heading, _) in enumerate(table.headings):
-        matches = (
-            [heading] if heading in names else [name for name in names if folded(name) == folded(heading)]
-        )
+        alike = [name for name in names if folded(name) == folded(heading)]
+        matches = [heading] if heading in names else alike
         if len(matches) > 1:
             raise InputError(
                 f"column {quoted(heading)} could be {listed(matches, ' or ')}. Spell it exactly."

@@ -43,9 +43,8 @@ def stated_step(remarks: Iterable[str]) -> float | None:
     for remark in remarks:
         if match := _STEP_REMARK.search(remark[:500]):
             unit = next((word for word in (match[1], match[4]) if word and converts(word, "s")), "s")
-            return (
-                to_number(match[2].replace(",", ".")) / (float(match[3] or 1) or 1) * unit_factor(unit, "s")
-            )
+            number, divisor = to_number(match[2].replace(",", ".")), float(match[3] or 1) or 1
+            return number / divisor * unit_factor(unit, "s")
     return None
 
 

@@ -146,9 +146,7 @@ def _from_json(text: str) -> Signals:
     words = {folded(key): value for key, value in entries.items() if isinstance(value, str)}
     series = []
     for key, value in entries.items():
-        if isinstance(value, list) and not all(
-            isinstance(item, str) and not stands_for_number(item) for item in value
-        ):
+        if isinstance(value, list) and not all(map(_is_label, value)):
             name, unit = to_heading(key)
             unit = unit or words.get(f"{folded(name)} units") or words.get(f"{folded(name)} unit", "")
             series += _from_array(name, _json_array(key, value), unit)
@@ -156,6 +154,10 @@ def _from_json(text: str) -> Signals:
         raise InputError(f'"dt" must be a number of seconds, not {quoted(str(entries["dt"]))}.')
     remarks = [f"{key}: {value}" for key, value in entries.items() if isinstance(value, str | int | float)]
     return Signals(series, remarks)
+
+
+def _is_label(item: Any) -> bool:
+    return isinstance(item, str) and not stands_for_number(item)
 
 
 def _json_array(key: str, value: list[Any]) -> Array:

@@ -3,13 +3,11 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..files import GRAVITY
+from ..files.table import Array
 from .motion import Motion
-
-Array = NDArray[np.float64]
 
 _CORNER = 0.2 * math.pi  # rad/s, of the high-pass filter
 _SETTLING = 30.0  # s, for that filter's response to die away
