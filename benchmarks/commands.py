@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.support.figures import print_section
 from benchmarks.support.timed_command import time_command
+from hybridlab.controller.calibration import calibrate, read_force_record
 from hybridlab.controller.campaign import (
     Campaign,
     export,
@@ -84,15 +85,13 @@ def tell(folder: str) -> None:
 
 
 def jobs(times: int) -> Iterator[Job]:
-    from hybridlab.controller.calibration import calibrate
-
     study, length, tests = load_study("short.toml"), f"{20 * times} s record", 12 * times
     few, many = (np.loadtxt(f"{name}.csv", delimiter=",", skiprows=1) for name in ("few", "many"))
     yield Job("", "init by-command", lambda: write_example("by-python"))
     yield Job(length, "motion long.csv", lambda: read_motion("long.csv"))
     yield Job(length, "check long.toml", lambda: check(load_study("long.toml")))
     yield Job(length, "test long.toml", lambda: run_test("long.toml"))
-    yield Job(length, "calibrate forces.csv", lambda: calibrate("forces.csv"))
+    yield Job(length, "calibrate forces.csv", lambda: calibrate(read_force_record("forces.csv")))
     yield Job(f"{len(few):,} points", "sweep short.toml few.csv", lambda: sweep(study, few))
     yield Job(
         f"6 tests, {length}",
@@ -117,13 +116,8 @@ def measure(times: int) -> list[tuple[str, str, str]]:
             seconds, megabytes = time_command(*job.command.split())
             began = perf_counter()
             job.python()
-            rows.append(
-                (
-                    job.command.split()[0],
-                    job.size,
-                    f"{seconds:.1f}, {megabytes:.0f}, {perf_counter() - began:.2f}",
-                )
-            )
+            figures = f"{seconds:.1f}, {megabytes:.0f}, {perf_counter() - began:.2f}"
+            rows.append((job.command.split()[0], job.size, figures))
             print(*rows[-1], file=sys.stderr)
     return rows
 
