@@ -76,11 +76,8 @@ class Trial:
 
     def study(self, rate: int, whole: bool = False) -> Study:
         """With `whole`, the specimen's mass stays in the structure, for a test without an actuator."""
-        (mass, damping), motion, spring = (
-            reference_matrices(self.case),
-            record(self.record),
-            self._drawn()["spring"],
-        )
+        mass, damping = reference_matrices(self.case)
+        motion, spring = record(self.record), self._drawn()["spring"]
         structure = {
             "mass": (mass - (not whole) * MASS * _FIRST_FLOOR).tolist(),
             "stiffness": (STIFFNESS - spring * _FIRST_FLOOR).tolist(),

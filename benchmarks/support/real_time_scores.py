@@ -29,11 +29,8 @@ def _score(study: Study, result: TestResult, reference: np.ndarray) -> dict[str,
     if result.status != "completed" or history is None:
         return dict.fromkeys([*CRITERIA, "true J4"], math.inf)
     steps = min(history.steps, len(reference))
-    target, measured, reference = (
-        history.target[:steps, 0],
-        history.displacement[:steps, 0],
-        reference[:steps],
-    )
+    target, measured = history.target[:steps, 0], history.displacement[:steps, 0]
+    reference = reference[:steps]
     found = floors(study, history)[:steps]
     second, third = (errors(found[:, floor], reference[:, floor]) for floor in (1, 2))
     values = (
