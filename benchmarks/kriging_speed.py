@@ -24,6 +24,7 @@ UNSEEN = [
 ]
 DESIGNS = {50: 9, 200: 3, 1000: 1}
 SMT_DESIGNS = {50: 9, 200: 1, 1000: 1}
+TOO_LONG_FOR_SMT = [("Friedman", 1000)]
 
 
 def ours(X: Floats, y: Floats) -> Predictor:
@@ -43,11 +44,13 @@ def tuned(peer: Callable[..., Predictor], settings: Sequence[Any], name: str, co
 
 
 def compare(name: str, count: int) -> list[str]:
+    print(label(name, count), file=sys.stderr)
     seeds, smt_seeds = (range(100, 100 + designs[count]) for designs in (DESIGNS, SMT_DESIGNS))
     peers = {peer: measure(tuned(*PEERS[peer], name, count), name, count, seeds) for peer in PEERS}
-    peers["SMT"] = measure(smt, name, count, smt_seeds)
-    own, careful = measure(ours, name, count, seeds), measure(thorough, name, count, smt_seeds)
-    print(label(name, count), own, careful, peers, file=sys.stderr)
+    own, over_smt = measure(ours, name, count, seeds), "not run"
+    if (name, count) not in TOO_LONG_FOR_SMT:
+        peers["SMT"] = measure(smt, name, count, smt_seeds)
+        over_smt = f"{measure(thorough, name, count, smt_seeds).error / peers['SMT'].error:.2f}"
     fitter = min(peers, key=lambda peer: peers[peer].fit)
     predictor = min(peers, key=lambda peer: peers[peer].predict)
     return [
@@ -56,7 +59,7 @@ def compare(name: str, count: int) -> list[str]:
         f"{beside(own.predict, peers[predictor].predict)} ({predictor})",
         f"{own.error:.2e}",
         f"{own.error / peers[fitter].error:.2f}, {own.error / peers[predictor].error:.2f}",
-        f"{careful.error / peers['SMT'].error:.2f}",
+        over_smt,
     ]
 
 
@@ -70,7 +73,8 @@ def main() -> None:
         "as geometric means over 9, 3 and 1 Latin hypercubes at n = 50, 200 and 1,000 (SMT: 9, 1 and 1). For each "
         "function, each peer but SMT gets the fastest of several starts that keeps its error within a fifth of "
         "its best, on other designs. The error is RMSE over the standard deviation. The last column is "
-        '`Kriging(search="thorough")`, which also chooses its kernel. We did not tune on the unseen functions.',
+        '`Kriging(search="thorough")`, which also chooses its kernel. We did not tune on the unseen functions. '
+        "SMT is left out of Friedman at n = 1,000, where it takes minutes.",
         [
             "Function",
             "Fit, ms (target 2x)",

@@ -4,7 +4,9 @@ Each function fits on the unit cube and returns the predictor. Its first argumen
 the library's speed and whether its length scales get stuck; `PEERS` lists the values to try.
 """
 
+import io
 import warnings
+from contextlib import redirect_stdout
 
 import egobox
 import numpy as np
@@ -56,10 +58,13 @@ def egobox_gpx(starts: int, X: Floats, y: Floats) -> Predictor:
 
 
 def smt(X: Floats, y: Floats) -> Predictor:
-    """With its own ten starts, as the yardstick of accuracy. With one it is still the slowest."""
-    model = KRG(corr="squar_exp", theta0=[1e-2] * X.shape[1], print_global=False)
+    """With its own ten starts, as the yardstick of accuracy. With one it is still far from the fastest."""
+    # Its default nugget of 100 epsilons cannot factorise 1,000 points; each failure prints every eigenvalue.
+    nugget = max(100, len(X) / 2) * float(np.finfo(float).eps)
+    model = KRG(corr="squar_exp", theta0=[1e-2] * X.shape[1], nugget=nugget, print_global=False)
     model.set_training_values(X, y)
-    model.train()
+    with redirect_stdout(io.StringIO()):
+        model.train()
     return _in_batches(model.predict_values)
 
 
