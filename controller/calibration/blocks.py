@@ -7,13 +7,13 @@ from typing import Any
 
 from ...emulators.compiling import Array
 from ...substructures.files import readable_unit
-from ..study.distributions import Distribution
+from ..study.distributions import WITH_UNIT, Distribution
+from ..study.fields import as_list
 from ..study.laws import LawSpec
 from ..twin.model import Model, Table
 
 # The next specimen is not this one, so each prior allows for this share of the value as well.
 SPECIMEN_SCATTER = 0.2
-_WITH_UNIT = ("median", "mean", "sd", "low", "high")
 
 
 def widened(model: Model, best: Array, spread: Array) -> list[Table]:
@@ -33,30 +33,21 @@ def _prior(old: Table, below: float, best: float, above: float) -> Table:
         log_sd = math.hypot(math.log(above / below) / 2, SPECIMEN_SCATTER)
         return {"distribution": "lognormal", "median": best, "log_sd": log_sd}
     ends = {end: old[end] for end in ("low", "high") if end in old}
-    return {
-        "distribution": "normal",
-        "mean": best,
-        "sd": math.hypot(above - best, SPECIMEN_SCATTER * best),
-    } | ends
+    sd = math.hypot(above - best, SPECIMEN_SCATTER * best)
+    return {"distribution": "normal", "mean": best, "sd": sd} | ends
 
 
 def units(tables: Sequence[Table]) -> Iterator[str]:
     """The SI unit of each prior, in the model's order."""
     for table in tables:
         for key, value in table.items():
-            priors = [
-                each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)
-            ]
-            yield from (_unit(table, key) for _ in priors)
+            yield from (_unit(table, key) for each in as_list(value) if isinstance(each, dict))
 
 
 def _unit(table: Table, key: str) -> str:
     """A study states a prior's unit once it has read it. A plain number stays bare, which means SI."""
     read = getattr(LawSpec.model_validate(table), key)
-    found = (
-        each.unit for each in (read if isinstance(read, list) else [read]) if isinstance(each, Distribution)
-    )
-    return next(found, "")
+    return next((each.unit for each in as_list(read) if isinstance(each, Distribution)), "")
 
 
 def display_unit(unit: str, value: float) -> tuple[str, float]:
@@ -84,7 +75,7 @@ def _toml(value: Any, unit: str, typical: float | None = None) -> str:
     if isinstance(value, dict):
         centre = value.get("median", value.get("mean"))
         return _inline(
-            {key: _toml(each, unit if key in _WITH_UNIT else "", centre) for key, each in value.items()}
+            {key: _toml(each, unit if key in WITH_UNIT else "", centre) for key, each in value.items()}
         )
     if isinstance(value, str):
         return json.dumps(value)

@@ -33,9 +33,8 @@ def best_fit(evidence: Evidence, law: LawChoice, rng: np.random.Generator) -> Fi
     else:
         names = [name for name in NAMED_LAWS if scales.speed or name != "damper"]
         singles = [_searched(named_tables(name, scales), evidence, rng, 1) for name in names]
-        fit = _best_supported(
-            [*singles, *(fit for _ in range(_SUMS) for fit in _growing_sums(evidence, rng))]
-        )
+        sums = [fit for _ in range(_SUMS) for fit in _growing_sums(evidence, rng)]
+        fit = _best_supported(singles + sums)
     return refined(fit.model, evidence, fit.point, 1e-6, 100)
 
 

@@ -14,6 +14,7 @@ from ..twin.model import Table
 
 MOST_PARTS = 4
 _SLIDERS = 4
+_NEEDS_TIMES = "a damper needs velocities, and the record has no times. Give --time or --dt."
 
 
 def _with_hardening(family: str) -> Callable[[Scales], Table]:
@@ -58,7 +59,7 @@ def named_tables(law: str, scales: Scales) -> list[Table]:
         if name not in NAMED_LAWS:
             raise InputError(f"there is no law '{name:.60}'; {suggest(name, ['auto', *NAMED_LAWS])}")
     if "damper" in names and not scales.speed:
-        raise InputError("a damper needs velocities, and the record has no times. Give --time or --dt.")
+        raise InputError(_NEEDS_TIMES)
     return [NAMED_LAWS[name](scales) for name in names]
 
 
@@ -80,5 +81,5 @@ def stated_tables(twin: Any, scales: Scales) -> list[Table]:
     if any(law.along for law in laws):
         raise InputError("a record has one channel; remove `along` from the twin.")
     if not scales.speed and any(law.c for law in laws):
-        raise InputError("a damper needs velocities, and the record has no times. Give --time or --dt.")
+        raise InputError(_NEEDS_TIMES)
     return to_plain(laws)

@@ -1,21 +1,21 @@
 """Measured and fitted loops with their band, as an offline page."""
 
-import json
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from plotly.graph_objects import Figure, Scatter
 
-from ...substructures.files import readable_unit
 from ..report.blocks import Chart, Charts, Code, Section, Table, Text
+from ..report.charts import BLUE, INK, ORANGE, Trace, area, chart, line
 from ..report.page import render_page
+from ..report.thinning import rows_to_draw
+from ..report.units import Unit
 from .preparing import reversals
 from .result import Band, Calibration
 from .wording import HEADINGS, parameter_rows, verdict
 
-_MEASURED, _FITTED, _BAND, _HELD_OUT = "#1f2933", "#0072b2", "rgba(0, 114, 178, 0.2)", "#d55e00"
 _MOST_POINTS = 20_000
+_THIN = 1.2
 
 
 def write_calibration(calibration: Calibration, path: str | Path, title: str) -> None:
@@ -29,24 +29,21 @@ def write_calibration(calibration: Calibration, path: str | Path, title: str) ->
     Path(path).write_text(page, encoding="utf-8")
 
 
-def _axis(calibration: Calibration, name: str, unit: str, values: np.ndarray) -> tuple[str, float]:
-    shown, factor = (
-        ("the record's units", 1.0) if calibration.unitless else readable_unit(unit, np.abs(values).max())
-    )
-    return f"{name} ({shown})", factor
+def _unit(calibration: Calibration, si_unit: str, values: np.ndarray) -> Unit:
+    return Unit("record's units") if calibration.unitless else Unit.fitting(si_unit, np.abs(values).max())
 
 
 def _loops(calibration: Calibration) -> Chart:
     band = calibration.band
-    across, length = _axis(calibration, "Displacement", "m", band.displacement)
-    up, force = _axis(calibration, "Force", "N", band.measured)
-    x, y = _outlines(band)
+    length, force = _unit(calibration, "m", band.displacement), _unit(calibration, "N", band.measured)
+    (x, y), displacement = _outlines(band), band.displacement / length.size
     traces = [
-        Scatter(x=x / length, y=y / force, name="90% band", fill="toself", fillcolor=_BAND, mode="none"),
-        _line(band.displacement / length, band.measured / force, "Measured", _MEASURED),
-        _line(band.displacement / length, band.fitted / force, "Fitted", _FITTED),
+        area(x / length.size, y / force.size) | {"name": "90% band", "showlegend": True},
+        line(displacement, band.measured / force.size, "Measured", INK, width=_THIN),
+        line(displacement, band.fitted / force.size, "Fitted", BLUE, width=_THIN),
     ]
-    return _chart(traces, "Nine measurements in ten should lie within the band.", across, up, 560)
+    caption = "Nine measurements in ten should lie within the band."
+    return chart(caption, traces, length.title("Displacement"), force.title("Force"), height=560)
 
 
 def _outlines(band: Band) -> np.ndarray:
@@ -60,30 +57,15 @@ def _outlines(band: Band) -> np.ndarray:
 
 def _history(calibration: Calibration) -> Chart:
     measured = calibration.record.force[:, 0]
-    up, force = _axis(calibration, "Force", "N", measured)
-    stride = len(measured) // _MOST_POINTS + 1
-    curves = [("Measured", _MEASURED, measured), ("Fitted", _FITTED, calibration.force)]
+    force = _unit(calibration, "N", measured)
+
+    def curve(values: np.ndarray, name: str, colour: str) -> Trace:
+        """Of the record's last samples."""
+        rows = rows_to_draw(values[:, None], _MOST_POINTS)
+        samples = rows + 1 + len(measured) - len(values)
+        return line(samples.tolist(), values[rows] / force.size, name, colour, width=_THIN)
+
+    traces = [curve(measured, "Measured", INK), curve(calibration.force, "Fitted", BLUE)]
     if calibration.held_out_force is not None:
-        curves.append(("Predicted from the earlier cycles", _HELD_OUT, calibration.held_out_force))
-    samples = np.arange(1, len(measured) + 1)
-    traces = [
-        _line(samples[-len(values) :: stride], values[::stride] / force, name, colour)
-        for name, colour, values in curves
-    ]
-    return _chart(traces, "The force at each sample.", "Sample", up, 400)
-
-
-def _line(x: np.ndarray, y: np.ndarray, name: str, colour: str) -> Scatter:
-    return Scatter(x=x, y=y, name=name, mode="lines", line={"color": colour, "width": 1.2})
-
-
-def _chart(traces: list[Scatter], caption: str, across: str, up: str, height: int) -> Chart:
-    figure = Figure(traces).update_layout(
-        template="simple_white",
-        xaxis_title=across,
-        yaxis_title=up,
-        height=height,
-        margin={"t": 30, "r": 10},
-        legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
-    )
-    return Chart(caption, json.loads(figure.to_json() or ""))
+        traces.append(curve(calibration.held_out_force, "Predicted from earlier cycles", ORANGE))
+    return chart("The force at each sample.", traces, "Sample", force.title("Force"), height=400)

@@ -11,14 +11,12 @@ HEADINGS = ("Parameter", "Best fit", "90% interval", "Unit")
 
 def verdict(calibration: Calibration) -> list[str]:
     held_out = calibration.held_out_error
+    checked = "; it was not checked on cycles left out of the fit."
+    if held_out is not None:
+        checked = f", and {held_out:.1%} on the last cycles when they are left out of the fit."
     return [
         f"Law: {calibration.name}, on {len(calibration.force):,} samples.",
-        f"RMS force error: {calibration.error:.1%} of the peak"
-        + (
-            "; it was not checked on cycles left out of the fit."
-            if held_out is None
-            else f", and {held_out:.1%} on the last cycles when they are left out of the fit."
-        ),
+        f"RMS force error: {calibration.error:.1%} of the peak{checked}",
     ]
 
 
