@@ -48,13 +48,12 @@ def conclude(learner: Learner, records: Sequence[TestRecord], knowledge: Knowled
             found["warnings"].append(f"No posterior is given: {chain.problem}")
         points, found["estimates"] = population(study, rng), {}
         for name in study.responses:
-            found["estimates"][name] = describe_response(predictor, name, points, coverage, rng) | {
-                "sobol": sensitivities(study, predictor, name, rng),
-                "fragility": fragility(predictor, name, points, coverage, rng),
-                "given_observations": None
-                if samples is None
-                else describe_response(predictor, name, samples, coverage, rng),
-            }
+            estimates = found["estimates"][name] = describe_response(predictor, name, points, coverage, rng)
+            estimates["sobol"] = sensitivities(study, predictor, name, rng)
+            estimates["fragility"] = fragility(predictor, name, points, coverage, rng)
+            estimates["given_observations"] = None
+            if samples is not None:
+                estimates["given_observations"] = describe_response(predictor, name, samples, coverage, rng)
         found["validation"] = _validation(learner, records, predictor, knowledge)
     shares = (coverage.in_stopped_cells, coverage.in_cut_tails, coverage.untested)
     found["untested"] = {

@@ -123,9 +123,8 @@ def sensitivities(study: Study, predictor: Predictor, name: str, rng: np.random.
 
     rows = 2 ** int(np.log2(1.5 * _JOINT_POINTS / len(design)))
     values = predictor.mean(design.reshape(-1, count), name).reshape(len(design), -1)
-    draws = predictor.sample(design[:, :rows].reshape(-1, count), name, _DRAWS, rng).reshape(
-        _DRAWS, len(design), rows
-    )
+    few = design[:, :rows].reshape(-1, count)
+    draws = predictor.sample(few, name, _DRAWS, rng).reshape(_DRAWS, len(design), rows)
     found = _spread_around(
         indices(values), indices(values[:, :rows]), np.array([indices(draw) for draw in draws]), 0.0, 1.0
     )

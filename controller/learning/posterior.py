@@ -90,10 +90,8 @@ class Observer:
         if test.number not in self._curves:
             study, history, curves = self._study, test.history, None
             if history is not None and replayable(study, test.parameters, history):
-                signals, times = (
-                    replay_signals(study, test.parameters, history),
-                    np.arange(study.steps) * study.dt,
-                )
+                signals = replay_signals(study, test.parameters, history)
+                times = np.arange(study.steps) * study.dt
                 observed = ((name, each.times) for name, each in study.observations.items() if each.times)
                 curves = {name: np.interp(at, times, signals[name]) for name, at in observed}
             self._curves[test.number] = curves
