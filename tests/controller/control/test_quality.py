@@ -74,11 +74,8 @@ def test_the_critical_delay_is_where_a_pade_model_of_two_masses_turns_unstable()
 
     def growth(delay):
         system = np.zeros((6, 6))
-        system[:2, 2:4], system[2:4, :2], system[2:4, 2:4] = (
-            np.eye(2),
-            -inverse @ STIFFNESS,
-            -inverse @ DAMPING,
-        )
+        system[:2, 2:4] = np.eye(2)
+        system[2:4, :2], system[2:4, 2:4] = -inverse @ STIFFNESS, -inverse @ DAMPING
         system[4, 5], system[5, :2], system[5, 4:] = 1, link, (-12 / delay**2, -6 / delay)
         system[2:4, 5] = inverse @ link * 5e5 * 12 / delay
         return np.linalg.eigvals(system).real.max()

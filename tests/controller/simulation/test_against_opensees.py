@@ -64,10 +64,8 @@ def opensees(ops, integrator, dt, steps, algorithm=("Linear",), damped=False):
     rows = [np.zeros(5)]
     for _ in range(steps - 1):
         assert ops.analyze(1, dt) == 0
-        drift, shaking = (
-            (ops.nodeDisp(4, 1) - ops.nodeDisp(3, 1)) / 3,
-            ops.nodeAccel(STOREYS, 1) + ops.getLoadFactor(1),
-        )
+        drift = (ops.nodeDisp(4, 1) - ops.nodeDisp(3, 1)) / 3
+        shaking = ops.nodeAccel(STOREYS, 1) + ops.getLoadFactor(1)
         rows.append([ops.nodeDisp(STOREYS, 1), drift, shaking, ops.eleForce(201, 2), ops.nodeDisp(1, 1)])
     return np.transpose(rows)
 

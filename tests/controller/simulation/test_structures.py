@@ -18,11 +18,9 @@ def responses(table):
 
 
 def test_a_linear_structure_matches_its_exact_solution():
-    mass, damping, stiffness = (
-        np.diag([2.0, 1.0]),
-        np.array([[1.5, -0.1], [-0.1, 0.1]]),
-        np.array([[400.0, -100], [-100, 100]]),
-    )
+    mass = np.diag([2.0, 1.0])
+    damping = np.array([[1.5, -0.1], [-0.1, 0.1]])
+    stiffness = np.array([[400.0, -100], [-100, 100]])
     matrices = {"mass": mass.tolist(), "stiffness": stiffness.tolist(), "damping_matrix": damping.tolist()}
     peaks = {"top": {"peak": "displacement", "of": 2}, "felt": {"peak": "acceleration", "of": 2}}
     found = responses(
@@ -118,11 +116,8 @@ def test_stepping_by_hand_replaying_and_sweeping_agree_to_round_off():
     study = build(table)
     points = study.inputs.draw(70, 1)
     point = dict(zip(study.parameters, points[66], strict=True))
-    stepper, specimen, forces = (
-        Stepper(study, point),
-        build_specimen(study.specimens["link"].emulator, point),
-        [],
-    )
+    stepper, forces = Stepper(study, point), []
+    specimen = build_specimen(study.specimens["link"].emulator, point)
     for _ in range(stepper.steps):
         stepper.force[:] = specimen.force(*stepper.target[:2])
         forces.append(stepper.force[0])
