@@ -11,7 +11,7 @@ from ...emulators.compiling import Array
 from ...emulators.laws import Law, LawSet
 from ...substructures import structure as linear
 from ...substructures.errors import InputError
-from .fields import Point, Value, check_sign, resolve
+from .fields import BELOW_ONE, Point, Value, check_sign, resolve
 from .structure import Damping, Matrix, Spring, StructureSpec
 
 if TYPE_CHECKING:
@@ -147,6 +147,8 @@ def _proportional_damping(
     spec: Damping, point: Point, mass: Array, stiffness: Array, modes: linear.Modes
 ) -> Array:
     ratios = np.stack([np.broadcast_to(ratio, len(mass)) for ratio in resolve(spec.ratio, point)], axis=1)
+    if ratios.max() >= 1:
+        raise InputError(f"structure.damping.ratio: reaches {ratios.max():g}, but {BELOW_ONE}")
     if spec.kind == "modal":
         return linear.modal_damping(mass, modes, ratios)
     count = modes.frequencies.shape[1]

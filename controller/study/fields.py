@@ -13,6 +13,8 @@ from pydantic_core import core_schema
 
 from ...substructures.files.units import to_si
 
+BELOW_ONE = 'must be below 1; write five percent as 0.05 or "5 %"'
+
 Sign = Literal["any", "positive", "not negative"]
 Point = Mapping[str, Any]
 """Each uncertain parameter's value, or its values in several tests."""

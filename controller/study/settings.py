@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ...substructures.integrators import INTEGRATORS, Weights
-from .fields import Interval, Misplaced, Section, quantity
+from .fields import BELOW_ONE, Interval, Misplaced, Section, quantity
 
 MOST_TESTS = 5000
 
@@ -46,3 +46,9 @@ class CampaignSettings(Section):
     """How many of the tests are drawn at random at the end, and used only to measure the error."""
     shakedown: Annotated[float, quantity("", "not negative"), Field(lt=1)] = 0.25
     """The amplitude of a physical campaign's first, uncounted run. 0 leaves it out."""
+
+    @model_validator(mode="after")
+    def _plausible(self) -> Self:
+        if self.target_error is not None and self.target_error >= 1:
+            raise Misplaced("target_error", BELOW_ONE)
+        return self

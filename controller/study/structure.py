@@ -6,7 +6,18 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from .fields import Misplaced, Parsed, Reference, Section, Value, as_list, lower_keys, quantity, uncertain
+from .fields import (
+    BELOW_ONE,
+    Misplaced,
+    Parsed,
+    Reference,
+    Section,
+    Value,
+    as_list,
+    lower_keys,
+    quantity,
+    uncertain,
+)
 from .laws import Laws
 from .loading import locate
 
@@ -115,7 +126,7 @@ class Damping(Section):
     @model_validator(mode="after")
     def _plausible(self) -> Self:
         if any(not isinstance(ratio, Reference) and ratio >= 1 for ratio in self.ratio):
-            raise Misplaced("ratio", 'must be below 1; write five percent as 0.05 or "5 %"')
+            raise Misplaced("ratio", BELOW_ONE)
         if self.kind == "rayleigh" and len(self.ratio) > 1:
             raise Misplaced("ratio", "Rayleigh damping takes one ratio")
         if self.kind == "modal" and self.modes:

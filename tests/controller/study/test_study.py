@@ -41,6 +41,7 @@ BAD = [
     ("specimens.link.stiffness", [[1, 5], [5, 1]], "negative in some direction"),
     ("specimens.link.twin", {"law": "mine:Law"}, "made of built-in laws"),
     ("structure.damping.ratio", 5, "five percent"),
+    ("campaign.target_error", 3, "campaign.target_error: must be below 1; write five percent"),
     ("parameters.k1.low", "700 kN/m", r"parameters.k1: low \(700000\) must be below high"),
     ("parameters.k1.low", "2 m", "parameters.k1.low"),
     (
@@ -73,6 +74,16 @@ def test_a_fault_is_named_with_its_file_and_key(tmp_path, key, value, message):
     with pytest.raises(InputError, match=message) as caught:
         load_study(write(tmp_path / "study.toml", changed(key, value)))
     assert "study.toml: " in str(caught.value) and "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("low", "high"), [(1, 4), (0.01, 1.2)])
+def test_an_uncertain_damping_ratio_stays_below_one(low, high):
+    table = changed("structure.damping.ratio", "$zeta")
+    table["parameters"]["zeta"] = {"distribution": "uniform", "low": f"{low} %", "high": f"{high} %"}
+    build(table)
+    table["parameters"]["zeta"] |= {"low": low, "high": high}
+    with pytest.raises(InputError, match=r'structure.damping.ratio: reaches .* "5 %"'):
+        build(table)
 
 
 def test_central_difference_is_refused_past_its_limit():
