@@ -165,15 +165,9 @@ class Campaign:
         if test.withdrawn:
             raise InputError(f"test {number} is already withdrawn: {test.withdrawn}")
         if test.pending:
-            self.tell(
-                number,
-                TestResult(
-                    "stopped",
-                    test.parameters,
-                    reason="no result arrived",
-                    emulated=bool(self.folder.emulated),
-                ),
-            )
+            emulated = bool(self.folder.emulated)
+            lost = TestResult("stopped", test.parameters, reason="no result arrived", emulated=emulated)
+            self.tell(number, lost)
         # The twin has learnt from that test, so it must start afresh.
         self.knowledge = Knowledge()
         self.folder.write(
@@ -217,13 +211,8 @@ class Campaign:
             posterior = {
                 name: {key: each[key] for key in ("mean", "sd")} for name, each in knowledge.posterior.items()
             }
-            events = [
-                Event(
-                    "learnt",
-                    None,
-                    {"tests": len(knowledge.tests), "accuracy": knowledge.accuracy, "posterior": posterior},
-                )
-            ]
+            data = {"tests": len(knowledge.tests), "accuracy": knowledge.accuracy, "posterior": posterior}
+            events = [Event("learnt", None, data)]
         outdated = {"conclusions": {}} if self.knowledge.revision < 0 else {}
         self.folder.write(*events, documents=knowledge.to_documents() | outdated)
         self.knowledge = knowledge

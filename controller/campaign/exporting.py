@@ -81,7 +81,7 @@ def _export_history(study: Study, history: History, stem: Path) -> None:
     stem.parent.mkdir(exist_ok=True)
     time = np.arange(history.steps) * history.dt
     signals = {name: getattr(history, name) for name in _SIGNAL_UNITS if name != "time"}
-    owners = [name for name, specimen in study.specimens.items() for _ in range(specimen.channels)]
+    owners = study.channel_owners
     for channel, owner in enumerate(owners):
         columns = {"time": time} | {name: values[:, channel] for name, values in signals.items()}
         label = re.sub(r"[^\w-]", "_", owner, flags=re.ASCII)

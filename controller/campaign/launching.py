@@ -42,12 +42,9 @@ def run_campaign(
         cluster_client(scheduler).close()
 
     async def run(campaign: Campaign) -> Outcome:
-        remaining = lab.study.campaign.tests - sum(
-            each.counts and not each.pending for each in campaign.tests
-        )
-        remaining += bool(lab.study.campaign.shakedown) and not any(
-            each.status == "completed" for each in campaign.tests
-        )
+        done = sum(each.counts and not each.pending for each in campaign.tests)
+        shaken = any(each.status == "completed" for each in campaign.tests)
+        remaining = lab.study.campaign.tests - done + (bool(lab.study.campaign.shakedown) and not shaken)
         async with lab.stations(campaign.folder.path, remaining) as stations:
             return await run_on(campaign, stations, authorise=lab.authorise, on_result=on_result)
 

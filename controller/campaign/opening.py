@@ -57,11 +57,8 @@ def adopt(folder: Folder, study: Study, seed: int | None) -> None:
         for name, each in new["responses"].items()
         if _first_difference(each, old["responses"].get(name), ("limit",))
     ]
-    events = (
-        _recomputed(folder, study, redefined)
-        if redefined or old["responses"].keys() - new["responses"].keys()
-        else []
-    )
+    removed = old["responses"].keys() - new["responses"].keys()
+    events = _recomputed(folder, study, redefined) if redefined or removed else []
     documents: dict[str, Any] = {"about": folder.about | _outline(study), "study": new}
     reordered = any(list(old[key]) != list(new[key]) for key in ("parameters", "responses"))
     if reordered or _first_difference(old, new, ("name", "description", *_ONLY_A_BUDGET)):
@@ -89,10 +86,9 @@ def _first_difference(old: Any, new: Any, ignored: tuple[str, ...], key: str = "
     skipped = () if key in ("specimens", "parameters", "responses", "observations") else ignored
     if key == "specimens" and list(old) != list(new):
         return "the order or names of the specimens"
-    for name in {**old, **new}.keys() - set(skipped):
-        if found := _first_difference(
-            old.get(name), new.get(name), ignored, f"{key}.{name}" if key else str(name)
-        ):
+    for name in (name for name in old | new if name not in skipped):
+        place = f"{key}.{name}" if key else str(name)
+        if found := _first_difference(old.get(name), new.get(name), ignored, place):
             return found
     return ""
 

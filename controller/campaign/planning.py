@@ -54,15 +54,11 @@ class Planner:
         if started + purposes.count("imported") < settings.starters:
             return self.proposal(self.starters[started], "starter", knowledge)
         to_validate = settings.validation - sum(each.purpose == "validation" for each in counted)
-        if (
-            on_target(knowledge.accuracy, settings.target_error)
-            or len(counted) + to_validate >= settings.tests
-        ):
-            return (
-                self.proposal(self._study.inputs.draw(1, rng)[0], "validation", knowledge)
-                if to_validate > 0
-                else None
-            )
+        is_accurate = on_target(knowledge.accuracy, settings.target_error)
+        if is_accurate or len(counted) + to_validate >= settings.tests:
+            if to_validate <= 0:
+                return None
+            return self.proposal(self._study.inputs.draw(1, rng)[0], "validation", knowledge)
         with self._learner.one_thread():
             return self.proposal(self._adaptive(records, knowledge, rng), "adaptive", knowledge)
 

@@ -55,7 +55,7 @@ def check_record(study: Study, record: ForceRecord) -> None:
 def check_history(study: Study, history: History, responses: Mapping[str, float]) -> None:
     for name, each in study.responses.items():
         if each.peak and isinstance(each.of, str):
-            channel = study.channel_slices[each.of].start + (each.channel or 1) - 1
+            channel = study.channels_of(each).start
             peak = np.abs((history.force if each.peak == "force" else history.displacement)[:, channel]).max()
             if not peak / 2 <= responses[name] <= 2 * peak:
                 raise InputError(

@@ -148,10 +148,9 @@ class _Run:
         if self._only:
             test = self._only if self._only in free else None
         else:
-            test = next((each for each in free if each.station == station.name), None) or self._induction(
-                station
-            )
-            test = test or next((each for each in free if not each.station), None) or campaign.plan()
+            own = next((each for each in free if each.station == station.name), None)
+            anyones = next((each for each in free if not each.station), None)
+            test = own or self._induction(station) or anyones or campaign.plan()
         self._claimed.add(test.number if test else 0)
         return test
 

@@ -16,10 +16,8 @@ def show_test(result: TestResult, folder: Path | None, units: Mapping[str, str],
         facts = {key: value for key, value in result.to_json().items() if key != "carried"}
         print_json(facts | {"folder": folder and str(folder.resolve())})
     else:
-        kind, bound = (
-            "EMULATED" if result.emulated else "Physical",
-            "at least " * (result.status == "stopped"),
-        )
+        kind = "EMULATED" if result.emulated else "Physical"
+        bound = "at least " * (result.status == "stopped")
         lines = [f"{kind} test {result.status}{result.reason and ': '}{result.reason}"]
         lines += [f"at {show_all(result.parameters, units)}"] if result.parameters else []
         lines += [f"  {name}: {bound}{show(value, units[name])}" for name, value in result.responses.items()]

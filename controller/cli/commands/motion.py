@@ -1,6 +1,5 @@
 """hybridlab motion"""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 from ....substructures.errors import InputError
 from ....substructures.files import GRAVITY, to_si
 from ....substructures.files.text import blaming
+from ..common import AsJson, print_json
 
 
 def command(
@@ -27,7 +27,7 @@ def command(
     plot: Annotated[
         Path | None, typer.Option(help="Draw the record and its spectrum in this HTML file.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, in SI units.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show what a ground-motion record holds."""
     from ....substructures.motions import read_motion
@@ -53,7 +53,7 @@ def command(
         plot_motion(motion, plot)
         facts["plot"] = str(plot.resolve())
     if as_json:
-        typer.echo(json.dumps(facts))
+        print_json(facts)
         return
     typer.echo(
         f"{motion.description}\n"
