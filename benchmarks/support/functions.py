@@ -78,39 +78,6 @@ def branin(points: Floats) -> Floats:
     )
 
 
-def franke(points: Floats) -> Floats:
-    x, y = 9 * points.T
-    return (
-        0.75 * np.exp(-((x - 2) ** 2 + (y - 2) ** 2) / 4)
-        + 0.75 * np.exp(-((x + 1) ** 2) / 49 - (y + 1) / 10)
-        + 0.5 * np.exp(-((x - 7) ** 2 + (y - 3) ** 2) / 4)
-        - 0.2 * np.exp(-((x - 4) ** 2) - (y - 7) ** 2)
-    )
-
-
-def otl_circuit(points: Floats) -> Floats:
-    first, second, feedback, collector, emitter, gain = points.T
-    base, load = 12 * second / (first + second), gain * (emitter + 9)
-    return ((base + 0.74) * load + 11.35 * feedback + 0.74 * feedback * load / collector) / (load + feedback)
-
-
-def piston(points: Floats) -> Floats:
-    mass, area, initial, spring, pressure, ambient, gas = points.T
-    force, state = (
-        pressure * area + 19.62 * mass - spring * initial / area,
-        pressure * initial * ambient / gas,
-    )
-    volume = area / (2 * spring) * (np.sqrt(force**2 + 4 * spring * state) - force)
-    return 2 * np.pi * np.sqrt(mass / (spring + area**2 * state / volume**2))
-
-
-def oscillator(points: Floats) -> Floats:
-    """The peak displacement of an undamped oscillator under a rectangular pulse."""
-    mass, first, second, force, duration = points.T
-    stiffness = first + second
-    return np.abs(2 * force / stiffness * np.sin(np.sqrt(stiffness / mass) * duration / 2))
-
-
 def currin(points: Floats) -> Floats:
     x, y = points.T
     ratio = np.polyval([2300, 1900, 2092, 60], x) / np.polyval([100, 500, 4, 20], x)
@@ -159,13 +126,6 @@ PROBLEMS = {
         ],
     ),
     "Branin": Problem(branin, [(-5, 10), (0, 15)]),
-    "Franke": Problem(franke, [(0, 1)] * 2),
-    "OTL circuit": Problem(otl_circuit, [(50, 150), (25, 70), (0.5, 3), (1.2, 2.5), (0.25, 1.2), (50, 300)]),
-    "Piston": Problem(
-        piston,
-        [(30, 60), (0.005, 0.02), (0.002, 0.01), (1000, 5000), (90_000, 110_000), (290, 296), (340, 360)],
-    ),
-    "Oscillator": Problem(oscillator, [(0.5, 1.5), (0.5, 1.5), (0.05, 0.15), (0.4, 1.6), (0.4, 3.0)]),
     "Currin": Problem(currin, [(0, 1)] * 2),
     "Hartmann": Problem(hartmann, [(0, 1)] * 3),
     "Two-link arm": Problem(two_link_arm, [(0.2, 1), (0.2, 1), (0, 2 * np.pi), (0, 2 * np.pi)]),

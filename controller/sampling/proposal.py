@@ -41,11 +41,8 @@ def next_point(
     """
     check_method(method)
     inputs = Inputs.of(inputs)
-    done, waiting, failed = (
-        inputs.rows(X, "X"),
-        inputs.rows(pending, "pending"),
-        inputs.rows(stopped, "stopped"),
-    )
+    done = inputs.rows(X, "X")
+    waiting, failed = inputs.rows(pending, "pending"), inputs.rows(stopped, "stopped")
     count = len(done) + len(waiting) + len(failed)
     if method == "sobol":
         return sobol_design(inputs, count + 1, design_seed)[-1]

@@ -48,9 +48,8 @@ class SparsePCE(Surrogate):
             self.terms_.append(terms)
             self.coefficients_.append(np.linalg.solve(triangle, projected))
             self.coefficients_[-1][0] += output[0]
-            errors.append(
-                (output - output[0] - basis @ projected) / np.maximum(1.0 - np.vecdot(basis, basis), 1e-12)
-            )
+            residuals, leverages = output - output[0] - basis @ projected, np.vecdot(basis, basis)
+            errors.append(residuals / np.maximum(1.0 - leverages, 1e-12))
         self.loo_errors_ = self._stacked(errors)
         return self
 

@@ -50,13 +50,12 @@ def fit_best(
         for sign, kind in ((1.0, PCK), (-1.0, MultiElementPCK)):
             model = kind(distributions, **options)
             model.fit(points[~held], values[~held], *(None if a is None else a[~held] for a in (sd, columns)))
-            errors = (
-                model.predict(points[held], trend=None if columns is None else columns[held]) - values[held]
-            )
+            predicted = model.predict(points[held], trend=None if columns is None else columns[held])
+            errors = predicted - values[held]
             # With squares, one point on the wrong side of a cut at a jump would outweigh all the others.
             gain[held] += sign * (np.abs(errors) / (values.std(axis=0) + 1e-300)).sum(axis=1)
         if fold and gain.sum() <= 0.0:
             break
-    return (
-        split if gain.mean() > _CLEARLY * gain.std() / np.sqrt(count) else single.fit(points, y, noise, trend)
-    )
+    if gain.mean() > _CLEARLY * gain.std() / np.sqrt(count):
+        return split
+    return single.fit(points, y, noise, trend)

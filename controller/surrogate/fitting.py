@@ -143,9 +143,8 @@ class _Fitter:
             start = np.append(start, np.log(self.spread**2 / (model.variance or self.spread**2)))
         elif self.settings.nugget == "auto":
             start = np.append(start, np.log(model.diagonal[0]))
-        return self._finish(
-            self._fit(_Form(model.kernel, axes / lengths[:, None], model.terms, model.kept), start)
-        )
+        form = _Form(model.kernel, axes / lengths[:, None], model.terms, model.kept)
+        return self._finish(self._fit(form, start))
 
     def _regressors(self, form: _Form) -> Floats:
         polynomials = polynomial_columns(self.points, self.recurrence, form.terms).T
@@ -158,9 +157,9 @@ class _Fitter:
         columns = np.column_stack([self._regressors(form), self.values])
         likelihood = Likelihood(form.kernel, form.axes @ self.unit, columns, nugget, self.noise)
         trial = fast_search(likelihood, start)
-        price = form.price + (
-            float(choice_cost(self.trend.shape[1], len(form.kept))) if len(form.kept) else 0.0
-        )
+        price = form.price
+        if len(form.kept):
+            price += float(choice_cost(self.trend.shape[1], len(form.kept)))
         return _Candidate(form, likelihood, trial, likelihood.evidence_cost(trial) + price)
 
     def _with_kernel(self, best: _Candidate) -> _Candidate:
@@ -220,9 +219,8 @@ class _Fitter:
 
     def _finish(self, best: _Candidate) -> Process:
         form, trial, size = best.form, best.trial, best.likelihood.columns.shape[1] - 1
-        coefficients = (
-            self.spread * dtrsm(1.0, trial.triangle[:size, :size], trial.triangle[:size, size:])[:, 0]
-        )
+        standardised = dtrsm(1.0, trial.triangle[:size, :size], trial.triangle[:size, size:])[:, 0]
+        coefficients = self.spread * standardised
         coefficients[0] += self.centre
         return Process(
             kernel=form.kernel,

@@ -86,9 +86,8 @@ class Marginals:
             from scipy.interpolate import PchipInterpolator
 
             knots, rows = np.unique(self.quantiles[axis], return_index=True)
-            points[:, axis] = PchipInterpolator(knots, _SCORES[rows])(
-                points[:, axis].clip(knots[0], knots[-1])
-            )
+            to_score = PchipInterpolator(knots, _SCORES[rows])
+            points[:, axis] = to_score(points[:, axis].clip(knots[0], knots[-1]))
         return points
 
     def draw(self, count: int, seed: Seed, copies: int = 1) -> Floats:

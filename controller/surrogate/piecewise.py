@@ -43,9 +43,8 @@ class Piecewise:
                 )
             return process.deviations(points, trend, draws, rng)
 
-        return self.mean(points, trend) + self._gather(
-            deviations, points, trend, np.empty((draws, len(points)))
-        )
+        out = np.empty((draws, len(points)))
+        return self.mean(points, trend) + self._gather(deviations, points, trend, out)
 
     def per_point(self, measure: Callable[[Process], Floats]) -> Floats:
         """A figure that each process has for its sites, in the order of the training rows."""
@@ -80,10 +79,9 @@ class Piecewise:
         out: Floats,
     ) -> Floats:
         for element, rows in self.partition.groups(points) if len(points) else []:
-            out[..., rows] = compute(
-                self.processes[element], points[rows], None if trend is None else trend[rows]
-            )
-            self._tidy(self.processes[element])
+            process = self.processes[element]
+            out[..., rows] = compute(process, points[rows], None if trend is None else trend[rows])
+            self._tidy(process)
         return out
 
     def _tidy(self, process: Process) -> None:

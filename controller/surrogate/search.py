@@ -96,9 +96,8 @@ def _descend(likelihood: Likelihood, trial: Trial, tolerance: float) -> Trial:
 
 def _line_search(likelihood: Likelihood, trial: Trial, step: Floats, slope: float) -> Trial | None:
     def moved(length: float) -> Trial | None:
-        return likelihood.trial(
-            np.minimum(np.maximum(trial.parameters + length * step, likelihood.low), likelihood.high)
-        )
+        parameters = trial.parameters + length * step
+        return likelihood.trial(np.minimum(np.maximum(parameters, likelihood.low), likelihood.high))
 
     for length in (1.0, 0.35, 0.1):
         found = moved(length)

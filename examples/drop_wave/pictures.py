@@ -56,8 +56,6 @@ def _pair(title: str, *subtitles: str) -> Figure:
 
 
 def _add_map(figure: Figure, values: np.ndarray, column: int) -> None:
-    heights, scale = (
-        values.reshape(len(_AXIS), -1).astype(np.float32),
-        ("coloraxis", "coloraxis2")[column - 1],
-    )
+    heights = values.reshape(len(_AXIS), -1).astype(np.float32)
+    scale = ("coloraxis", "coloraxis2")[column - 1]
     figure.add_heatmap(x=_AXIS, y=_AXIS, z=heights, coloraxis=scale, name="", row=1, col=column)
