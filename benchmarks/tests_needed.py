@@ -40,7 +40,9 @@ def counts(cases: list[Case]) -> None:
         'ordinary Gaussian Kriging, with a fitted nugget; ours is the default, with `twin = "auto"`. Specimens are '
         "OpenSees materials. The three storeys have five uncertain parameters, the others two. Noise is added to the "
         "response as a share of its range, and to the recorded force as a share of its peak. Other motions and "
-        "seeds were used for tuning.",
+        "seeds were used for tuning. None of the materials is one of the twin's laws, though Hysteretic and "
+        "SelfCentering have close relatives among them, and Steel02 has none. A count is the first time below the "
+        "target; the stopping rule takes longer to be sure of it.",
         ["Structure", "Motion", "Specimen", "Noise", "Published", "Ours", "Ratio"],
         [
             *rows,
