@@ -10,6 +10,7 @@ from ...emulators.compiling import Array
 from ..learning import Knowledge, Learner
 from ..learning.accuracy import on_target
 from ..learning.conclusions import failed_tests
+from ..learning.focusing import focused_point
 from ..learning.learner import stage_seed
 from ..learning.predictor import tested_points, tested_responses
 from ..sampling import latin_hypercube, next_point
@@ -79,6 +80,9 @@ class Planner:
         stopped = failed_tests(records) + [each for each in records if each.status == "skipped"]
         unlearnt = [each for each in records if each.number not in known and each.purpose != "validation"]
         pending = [each for each in unlearnt if each.counts and (each.pending or each.sound)]
+        tested, avoided = tested_points(study, learnt), tested_points(study, stopped + pending)
+        if (focused := focused_point(study, predictor, tested, avoided, rng)) is not None:
+            return focused
         errors = spread_at = None
         if predictor is not None:
             spreads = np.maximum(tested_responses(study, learnt).std(axis=0), 1e-300)
@@ -89,7 +93,7 @@ class Planner:
         return next_point(
             study.campaign.sampler,
             study.inputs,
-            tested_points(study, learnt),
+            tested,
             errors,
             spread_at,
             rng,
