@@ -34,7 +34,9 @@ def play_devices(
     with ExitStack() as stack:
         try:
             threads = {
-                mounting.name: DeviceThread(_device(mounting, faults, ramps, keep_specimen), transport)
+                mounting.name: DeviceThread(
+                    _device(mounting, faults, ramps, keep_specimen), transport, polls=True
+                )
                 for mounting, transport in links
             }
             for thread in threads.values():

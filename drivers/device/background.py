@@ -12,8 +12,8 @@ from .serving import DeviceEnd, serve
 class DeviceThread:
     """A context in which the device listens. `finished` holds the error, should its transport fail."""
 
-    def __init__(self, device: DeviceEnd, transport: Transport) -> None:
-        self._device, self.transport = device, transport
+    def __init__(self, device: DeviceEnd, transport: Transport, polls: bool = False) -> None:
+        self._device, self.transport, self._polls = device, transport, polls
         self._stopping = threading.Event()
         self._listening: Future[None] = Future()
         self._pool = ThreadPoolExecutor(1, "device")
@@ -47,6 +47,6 @@ class DeviceThread:
         await self.transport.open()
         try:
             self._listening.set_result(None)
-            await serve(self._device, self.transport, self._stopping)
+            await serve(self._device, self.transport, self._stopping, self._polls)
         finally:
             await self.transport.close()

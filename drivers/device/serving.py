@@ -1,13 +1,16 @@
 """Runs a device end on a transport, by the wall clock."""
 
 import asyncio
+import os
 import threading
-from time import perf_counter
+from functools import partial
+from time import perf_counter, sleep
 from typing import Protocol
 
 from ..wire import Transport
 
 _LONGEST_BACKLOG = 0.05
+_give_way = getattr(os, "sched_yield", partial(sleep, 0))
 
 
 class DeviceEnd(Protocol):
@@ -26,15 +29,23 @@ class DeviceEnd(Protocol):
     def tick(self, overrun: bool = False) -> bytes: ...
 
 
-async def serve(device: DeviceEnd, transport: Transport, stopping: threading.Event | None = None) -> None:
+async def serve(
+    device: DeviceEnd, transport: Transport, stopping: threading.Event | None = None, polls: bool = False
+) -> None:
     """Serve an open transport until cancelled, or until `stopping` is set.
 
-    A serial transport blocks for moments, so give each device an event loop of its own.
+    A serial transport blocks for moments, so give each device an event loop of its own. With `polls` it keeps
+    a core busy during a real-time test, since waking one that sleeps can take longer than a step.
     """
     due = now = perf_counter()
     slipped = 0
     while True:
-        data = await transport.read(due - now if due > now else 0.0)
+        if polls and device.streaming:
+            # The system needs this core too, to carry the last answer to the host.
+            _give_way()
+            data = await transport.read(0.0)
+        else:
+            data = await transport.read(due - now if due > now else 0.0)
         if data and (answer := device.receive(data)):
             await transport.write(answer)
         if (now := perf_counter()) < due:
