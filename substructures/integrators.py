@@ -68,6 +68,6 @@ def stability_margin(
     )
     reversing = np.linalg.eigvalsh(margin - (gamma + 0.5) * dt * extra_damping)[:, 0]
     if gamma == 0.5:
-        return reversing
+        return np.asarray(reversing, dtype=float)
     # Numerical damping turns negative for stiffness that it does not know of; this keeps it within 0.1%.
     return np.minimum(reversing, 0.04 - dt**2 * np.linalg.eigvalsh(extra_stiffness)[:, -1])

@@ -30,7 +30,7 @@ class Dynamics(NamedTuple):
     ground: Array
 
 
-def lanes_last(array: Array) -> Array:
+def lanes_last(array: np.ndarray) -> Array:
     return np.ascontiguousarray(np.moveaxis(array, 0, -1))
 
 

@@ -49,7 +49,7 @@ class Modes:
 
 
 def massless(mass: Array) -> NDArray[np.bool_]:
-    return ~np.diagonal(mass, axis1=1, axis2=2).any(axis=0)
+    return np.asarray(~np.diagonal(mass, axis1=1, axis2=2).any(axis=0))
 
 
 def natural_modes(mass: Array, stiffness: Array) -> Modes:

@@ -46,8 +46,8 @@ def adopt(folder: Folder, study: Study, seed: int | None) -> None:
     if old == new:
         return
     ignored = (*_NOT_PHYSICS, "emulator") if folder.physical else _NOT_PHYSICS
-    changed = _first_difference(*({key: each.get(key) for key in _PHYSICS} for each in (old, new)), ignored)
-    if changed:
+    before, after = ({key: each.get(key) for key in _PHYSICS} for each in (old, new))
+    if changed := _first_difference(before, after, ignored):
         raise InputError(
             f"the study's physics has changed since {folder.path} was begun ({changed} differs), "
             "so its tests no longer apply; undo the change, or use a new folder"

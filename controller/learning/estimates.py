@@ -146,7 +146,8 @@ def fragility(
     if limit is None or not isinstance(intensity, Reference):
         return None
     column = list(study.parameters).index(intensity.name)
-    levels, at, found = np.linspace(*study.inputs.bounds[column], 21), points[:2048].copy(), []
+    low, high = study.inputs.bounds[column]
+    levels, at, found = np.linspace(low, high, 21), points[:2048].copy(), []
     for level in levels:
         at[:, column] = level
         draws = predictor.sample(at[:256], name, _DRAWS, rng)

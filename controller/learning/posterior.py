@@ -57,7 +57,7 @@ class Observer:
             study.inputs.distributions,
             np.concatenate([part.observed for part in evidence]),
             np.concatenate([part.noise for part in evidence]),
-            noise_groups=[index for index, part in enumerate(evidence) for _ in part.observed],
+            noise_groups=[str(index) for index, part in enumerate(evidence) for _ in part.observed],
             effort=effort,
             seed=seed,
             names=list(study.parameters),

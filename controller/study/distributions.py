@@ -98,11 +98,12 @@ def in_unit(table: Any, unit: str | None, key: str) -> Any:
     if unit is None and "unit" not in converted:
         # Nothing uses it, which is reported once the names have been checked.
         return {"distribution": "uniform", "low": 0, "high": 1}
-    converted["unit"] = unit = converted["unit"] if unit is None else unit
+    if unit is not None:
+        converted["unit"] = unit
     for name in WITH_UNIT:
         if name in converted:
             try:
-                converted[name] = parse_number(converted[name], unit)
+                converted[name] = parse_number(converted[name], converted["unit"])
             except ValueError as error:
                 raise Misplaced(f"{key}.{name}" if key else name, str(error)) from None
     return converted

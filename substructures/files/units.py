@@ -139,4 +139,4 @@ def _spellings() -> dict[str, str]:
 def _registry() -> Any:
     import pint
 
-    return pint.UnitRegistry(DEFINITIONS)
+    return pint.UnitRegistry(DEFINITIONS)  # pyright: ignore[reportArgumentType]

@@ -72,7 +72,7 @@ def _wraps_one_series(table: Table) -> bool:
 
 
 def _mostly_rises(values: Array) -> bool:
-    return values.size > 1 and np.mean(np.diff(values) > 0) > 0.9
+    return values.size > 1 and bool(np.mean(np.diff(values) > 0) > 0.9)
 
 
 def _rises(series: Series, among: int) -> bool:

@@ -41,4 +41,4 @@ def _peak(motion: Motion, period: float, damping: float) -> float:
     at_rest = [-from_end * ground[0]]
     forced = np.asarray(lfilter([from_end, from_start], [1, -1 - growth], ground, zi=at_rest)[0])
     free = forced[-1] * np.exp(pole * np.linspace(0, period / 2, 4 * _SAMPLES_PER_PERIOD))
-    return frequency**2 * max(np.abs(forced.imag).max(), np.abs(free.imag).max()) / pole.imag
+    return frequency**2 * max(np.abs(np.imag(forced)).max(), np.abs(np.imag(free)).max()) / pole.imag

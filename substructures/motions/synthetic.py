@@ -69,7 +69,7 @@ def _envelope(arias: float, duration: float, t_mid: float, dt: float) -> Array:
             f"A synthetic motion's duration must be {narrowest:.2f} to {widest:.1f} times its t_mid, "
             f"not {duration / t_mid:.3g} times."
         )
-    shape = np.float64(brentq(lambda shape: spread(shape) - duration / t_mid, *_SHAPES))
+    shape = float(np.asarray(brentq(lambda shape: spread(shape) - duration / t_mid, *_SHAPES)))
     rate = gammaincinv(shape, 0.45) / t_mid
     samples = gammaincinv(shape, 0.9999) / rate / dt
     if not 10 <= samples <= _MOST_SAMPLES:
