@@ -78,7 +78,7 @@ def _response(name: str, status: Status, units: Mapping[str, Unit]) -> Iterator[
     rows += [[label, *(column[label] for column in columns)] for label in columns[0]]
     if fragility := estimates.get("fragility"):
         intensity, levels = fragility["parameter"], fragility["levels"]
-        for at in (0, len(levels) // 2, -1):
+        for at in telling_levels(fragility["value"]):
             chance = wording.probability({key: fragility[key][at] for key in ("value", "low", "high")})
             label = f"exceeds it at {intensity} {units[intensity].amount(levels[at])}"
             rows.append([label, "{} ({})".format(*chance)])
@@ -93,12 +93,21 @@ def _response(name: str, status: Status, units: Mapping[str, Unit]) -> Iterator[
     yield from _aligned(rows)
 
 
+def telling_levels(chances: Sequence[float]) -> list[int]:
+    """Where a fragility curve is nearest to 10, 50 and 90%. A flat stretch is quoted at its inner end."""
+    places = range(len(chances))
+    nearest = (
+        min(places, key=lambda at: (abs(chances[at] - share), -at if chances[at] < share else at))
+        for share in (0.1, 0.5, 0.9)
+    )
+    return sorted(set(nearest))
+
+
 def _statistics(estimates: Mapping[str, Any], unit: Unit) -> dict[str, str]:
     found = {label: unit.interval(estimate) for label, estimate in wording.statistics(estimates)}
     if exceedance := estimates.get("exceedance"):
-        found[f"exceeds {unit.stated(exceedance['limit'])}"] = "{} ({})".format(
-            *wording.probability(exceedance)
-        )
+        chance, interval = wording.probability(exceedance)
+        found[f"exceeds {unit.stated(exceedance['limit'])}"] = f"{chance} ({interval})"
     return found
 
 

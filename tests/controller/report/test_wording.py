@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from hybridlab.controller.cli.summary import status_text
+from hybridlab.controller.cli.summary import status_text, telling_levels
 from hybridlab.controller.report.trust import findings
 from hybridlab.controller.report.units import Unit, campaign_units, percent
 from hybridlab.controller.report.wording import listed, probability
@@ -117,3 +117,16 @@ def test_status_imports_nothing_heavy(status):
     )
     ran = subprocess.run([sys.executable, "-c", script, status["folder"]], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("chances", "quoted"),
+    [
+        ([0, 0, 0.08, 0.3, 0.55, 0.93, 1, 1, 1, 1, 1], [2, 4, 5]),
+        ([0, 0, 0, 1, 1, 1], [2, 3]),
+        ([0, 0, 0], [2]),
+        ([1, 1, 1], [0]),
+    ],
+)
+def test_status_quotes_a_fragility_curve_where_it_rises(chances, quoted):
+    assert telling_levels(chances) == quoted
