@@ -1,10 +1,9 @@
 """Where a plane cuts the Voronoi cells of points in the unit cube."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import HalfspaceIntersection
 
-Array = NDArray[np.float64]
+from ...emulators.compiling import Array
 
 
 def cells_in_plane(points: Array, axes: tuple[int, int], through: Array) -> dict[int, Array]:

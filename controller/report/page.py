@@ -19,17 +19,14 @@ _HERE = Path(__file__).parent
 
 def render_page(title: str, sections: Sequence[Section], **heading: Any) -> str:
     """`heading` may hold `kind`, `summary`, `emulated`, and the `script` of a page that updates itself."""
-    return (
-        _templates()
-        .get_template("page.html")
-        .render(
-            title=title,
-            sections=[section for section in sections if section.blocks],
-            style=(_HERE / "page.css").read_text("utf-8"),
-            plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
-            drawing=(_HERE / "page.js").read_text("utf-8"),
-            **heading,
-        )
+    template = _templates().get_template("page.html")
+    return template.render(
+        title=title,
+        sections=[section for section in sections if section.blocks],
+        style=(_HERE / "page.css").read_text("utf-8"),
+        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
+        drawing=(_HERE / "page.js").read_text("utf-8"),
+        **heading,
     )
 
 

@@ -4,14 +4,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...emulators.compiling import Array
 from .blocks import Chart
 from .charts import BLUE, ORANGE, Trace, axis, band, chart, line
 from .thinning import rows_to_draw
 from .units import Unit
-
-Array = NDArray[np.float64]
 
 _PALE_GREY, _PALE_ORANGE = "#b9c2cb", "#f3bf86"
 _STRONGEST_SECONDS = 3.0

@@ -100,8 +100,5 @@ class Subject:
     def _twin_force(self, specimen: str, displacement: Array, velocity: Array) -> Any:
         if not (laws := self.status["twins"].get(specimen, {}).get("laws")):
             return [None] * len(displacement)
-        return (
-            LawSet([Law(**law) for law in laws], len(displacement))
-            .follow(displacement.T, velocity.T)[:, :, 0]
-            .T
-        )
+        twin = LawSet([Law(**law) for law in laws], len(displacement))
+        return twin.follow(displacement.T, velocity.T)[:, :, 0].T

@@ -118,10 +118,8 @@ def _stand_ins(status: Status) -> Iterator[Finding]:
 
 
 def _quality(status: Status) -> Iterator[Finding]:
-    tests, lost = (
-        status["tests"],
-        {"stopped": stopped_tests(status), "of poor quality": flagged_tests(status)},
-    )
+    tests = status["tests"]
+    lost = {"stopped": stopped_tests(status), "of poor quality": flagged_tests(status)}
     sentences = [
         f"{counted(len(each), 'test')} {'was' if len(each) == 1 else 'were'} {what} and left out "
         f"({listed(test['number'] for test in each)})."

@@ -35,9 +35,8 @@ class Progress:
     def add(self, new: Recording) -> None:
         self.notes = new.notes
         for name, values in limited_signals(new).items():
-            self.peaks[name] = np.fmax.reduce(
-                np.abs(np.vstack([self.peaks.get(name, np.zeros(values.shape[1])), values]))
-            )
+            before = self.peaks.get(name, np.zeros(values.shape[1]))
+            self.peaks[name] = np.fmax.reduce(np.abs(np.vstack([before, values])))
         self.rows = np.vstack([self.rows, new.rows])
         self.kept_steps = np.append(self.kept_steps, self.steps + np.arange(len(new), dtype=float))
         self.steps, self.missed = self.steps + len(new), self.missed + new.missed

@@ -8,7 +8,7 @@ from ..report.blocks import Block, Card, Cards, Charts, Section, Text
 from ..report.signals import Channel
 from ..report.subject import MOST_CHANNELS, Subject
 from ..report.units import Unit, percent
-from ..report.wording import amounts
+from ..report.wording import amounts, name_of
 from .following import Progress, limited_signals
 
 _LIMITS = {"stroke": "m", "velocity": "m/s", "force": "N", "tracking": "m"}
@@ -20,8 +20,7 @@ _POINTS = 1500
 def running(subject: Subject, movement: Progress) -> Section:
     notes = movement.notes
     test = subject.folder.tests[notes["number"]]
-    name = "Shakedown" if test.purpose == "shakedown" else "Test"
-    title = f"{name} {test.number}" + ("" if notes["purpose"] == "test" else f": {notes['purpose']}")
+    title = name_of(test.to_json()) + ("" if notes["purpose"] == "test" else f": {notes['purpose']}")
     facts = [amounts(test.parameters, subject.units), f"{notes['clock']} clock", notes.get("reason")]
     blocks: list[Block] = [Text("; ".join(filter(None, facts)))]
     cards = [_progress(movement), *_deadlines(movement)]
@@ -41,13 +40,8 @@ def _progress(movement: Progress) -> Card:
     notes, silence = movement.notes, time.time() - movement.written
     share, lines = movement.steps / notes["steps"], [f"step {movement.steps:,} of {notes['steps']:,}"]
     if "reason" in notes:
-        return Card(
-            "State",
-            "stopped" if notes["reason"] else "finished",
-            lines,
-            "poor" * bool(notes["reason"]),
-            share,
-        )
+        state, grade = ("stopped", "poor") if notes["reason"] else ("finished", "")
+        return Card("State", state, lines, grade, share)
     if "began" not in notes:
         return Card("State", "not begun", lines, "", share)
     if silence > _SILENCE:
@@ -79,10 +73,8 @@ def _margins(movement: Progress, index: int) -> Iterator[Card]:
 def _channels(movement: Progress) -> Iterator[Channel]:
     """In the laboratory's time and the actuators' own coordinates, as the limits are."""
     notes, kept = movement.notes, movement.kept
-    times, target = (
-        movement.kept_steps * notes["dt"] * notes["time_scale"],
-        kept.goal + notes.get("origin", 0.0),
-    )
+    times = movement.kept_steps * notes["dt"] * notes["time_scale"]
+    target = kept.goal + notes.get("origin", 0.0)
     signals = zip(
         target.T, kept["position"].T, limited_signals(kept)["velocity"].T, kept["load"].T, strict=True
     )

@@ -30,9 +30,7 @@ def sites(folder: Path) -> Section:
         ]
         for each in board["sites"]
     ]
-    blocks: list[Block] = (
-        [Text("No campaign is running. These are the last known states.")] if is_stale else []
-    )
-    return Section(
-        "sites", "Sites", [*blocks, Table(["Site", "State", "Since", "Test", "Detail"], rows, words=5)]
-    )
+    blocks: list[Block] = [Table(["Site", "State", "Since", "Test", "Detail"], rows, words=5)]
+    if is_stale:
+        blocks.insert(0, Text("No campaign is running. These are the last known states."))
+    return Section("sites", "Sites", blocks)

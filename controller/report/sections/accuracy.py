@@ -52,9 +52,8 @@ def convergence(subject: Subject) -> Chart | None:
         for measure, dash in (("expected", "dot"), ("before_test", "solid")):
             errors = {count: each.get(name, {}).get(measure) for count, each in rounds.items()}
             known = {count: 100 * error for count, error in errors.items() if error}
-            trace = line(
-                list(known) or [math.nan], list(known.values()) or [math.nan], name, colour, dash=dash
-            )
+            counts, percents = list(known) or [math.nan], list(known.values()) or [math.nan]
+            trace = line(counts, percents, name, colour, dash=dash)
             traces.append(trace | {"showlegend": dash == "solid", "legendgroup": name})
             shown += known.values()
     if len(rounds) < 2 or not shown:

@@ -36,13 +36,9 @@ def summary_table(subject: Subject) -> Table:
     for name, each in subject.status["posterior"].items():
         unit, prior = subject.units.get(name, Unit()), subject.study.parameters.get(name)
         narrowed = f"{each['sd'] / prior.marginal.std():.0%} of the prior's" if prior else ""
-        spread, diagnostics = (
-            Cell(unit.amount(each["sd"]), narrowed),
-            [f"{each['r_hat']:.3f}", f"{each['ess']:,.0f}"],
-        )
-        rows.append(
-            [name, unit.amount(each["mean"]), spread, f"{regions(each, unit)} {unit.label}", *diagnostics]
-        )
+        spread, region = Cell(unit.amount(each["sd"]), narrowed), f"{regions(each, unit)} {unit.label}"
+        diagnostics = [f"{each['r_hat']:.3f}", f"{each['ess']:,.0f}"]
+        rows.append([name, unit.amount(each["mean"]), spread, region, *diagnostics])
     return Table(
         ["Parameter", "Mean", "Standard deviation", "90% region", "R-hat", "Effective samples"], rows
     )
@@ -51,10 +47,10 @@ def summary_table(subject: Subject) -> Table:
 def tightening(subject: Subject, most: int) -> list[Chart]:
     rounds = learning_rounds(subject.status, "posterior")
     counts = list(rounds)
+    if len(counts) < 2 or not subject.status["posterior"]:
+        return []
     charts = []
-    for column in (
-        sorted(_most_narrowed(subject)[:most]) if len(counts) > 1 and subject.status["posterior"] else ()
-    ):
+    for column in sorted(_most_narrowed(subject)[:most]):
         name = subject.parameters[column]
         mean, sd = (
             subject.shown(name, [rounds[count][name][key] for count in counts]) for key in ("mean", "sd")

@@ -44,13 +44,8 @@ def _again(subject: Subject) -> Iterator[Block]:
     if single_tests(status):
         points = (test["parameters"] for test in status["tests"][-_LONGEST_LIST:])
         settings = ([f"--set={name}={value:.10g}" for name, value in point.items()] for point in points)
-        yield Code(
-            "\n".join(
-                dict.fromkeys(
-                    shlex.join(["hybridlab", "test", "study.toml", *rig, *each]) for each in settings
-                )
-            )
-        )
+        commands = (shlex.join(["hybridlab", "test", "study.toml", *rig, *each]) for each in settings)
+        yield Code("\n".join(dict.fromkeys(commands)))
         yield Text(kept, quiet=True)
         return
     plan = ["--seed", str(status["seed"]), "--tests", str(status["planned"])]
@@ -72,11 +67,10 @@ def _model(subject: Subject) -> Iterator[list[str]]:
         yield ["Structure", f"{counted(study.structure.nodes, 'degree')} of freedom{_damping(study)}"]
         yield ["Integration", f"{study.integration.method}, {study.steps:,} steps of {step}"]
     for name, specimen in study.specimens.items():
-        facts = [
-            f"between {'degrees of freedom' if script else 'nodes'} {listed(specimen.between)}"
-            if specimen.between
-            else counted(specimen.channels, "channel")
-        ]
+        if specimen.between:
+            facts = [f"between {'degrees of freedom' if script else 'nodes'} {listed(specimen.between)}"]
+        else:
+            facts = [counted(specimen.channels, "channel")]
         if subject.emulated and specimen.emulator and not subject.folder.physical:
             facts.append(f"emulated as {' + '.join(law.law for law in specimen.emulator)}")
         elif name in emulated_specimens(subject.status):
@@ -101,14 +95,10 @@ def _campaign(subject: Subject) -> Iterator[list[str]]:
         plan += [f"{settings.validation} held out for validation"] * bool(settings.validation)
         plan += [f"target error {percent(settings.target_error)}"] if settings.target_error else []
         yield ["Plan", "; ".join([*plan, f"surrogate {settings.surrogate}", f"seed {status['seed']}"])]
-    if times := [
-        event.time for event in subject.folder.events if event.kind in ("started", "completed", "stopped")
-    ]:
-        yield [
-            "Tested",
-            " to ".join(dict.fromkeys(time[:16].replace("T", " ") for time in (times[0], times[-1])))
-            + " UTC",
-        ]
+    testing = (event for event in subject.folder.events if event.kind in ("started", "completed", "stopped"))
+    if minutes := [event.time[:16].replace("T", " ") for event in testing]:
+        span = " to ".join(dict.fromkeys([minutes[0], minutes[-1]]))
+        yield ["Tested", f"{span} UTC"]
     yield ["Software", ", ".join(f"{name} {version}" for name, version in status["versions"].items())]
     yield ["Campaign", f"{status['id']}, stored in format {status['format']}"]
 

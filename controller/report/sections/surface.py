@@ -117,9 +117,8 @@ class _Plane:
         if self._predictor is None:
             return
         subject = self._subject
-        z = subject.shown(name, self._predictor.mean(grid.reshape(-1, grid.shape[2]), name)).reshape(
-            len(y), -1
-        )
+        predicted = self._predictor.mean(grid.reshape(-1, grid.shape[2]), name)
+        z = subject.shown(name, predicted).reshape(len(y), -1)
         field = {"type": "contour", "x": x, "y": y, "z": z}
         bar = {"thickness": 10, "outlinewidth": 0, "xpad": 6, "ypad": 0}
         edges = {"width": 0.5, "color": "white"}
@@ -193,10 +192,8 @@ class _Plane:
             if tests:
                 x, y = (self._coordinates(tests, name) for name in (across, up))
                 labels = [self._label(test, response) for test in tests]
-                yield points(x, y, group, labels=labels, **styles[group]) | {
-                    "cliponaxis": False,
-                    "showlegend": True,
-                }
+                trace = points(x, y, group, labels=labels, **styles[group])
+                yield trace | {"cliponaxis": False, "showlegend": True}
 
     def _coordinates(self, tests: Sequence[TestRecord], name: str) -> Array:
         def value(test: TestRecord) -> float:
@@ -209,6 +206,5 @@ class _Plane:
         if response not in test.responses:
             return f"Test {test.number}: {test.status}"
         bound = "stopped; at least " if test.status == "stopped" else ""
-        return (
-            f"Test {test.number}: {bound}{amounts({response: test.responses[response]}, self._subject.units)}"
-        )
+        found = amounts({response: test.responses[response]}, self._subject.units)
+        return f"Test {test.number}: {bound}{found}"

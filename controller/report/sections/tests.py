@@ -1,5 +1,6 @@
 """Every test: its point, result, quality and history."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -90,7 +91,8 @@ def leaf(subject: Subject, test: TestRecord, most_points: int = _MOST_POINTS) ->
 def _split(names: list[str], room: int) -> list[list[str]]:
     """Into even groups of columns that each have room for their headings' longest words."""
     letters = sum(2 + min(max(5, *map(len, name.split())), _LONGEST_WORD) for name in names)
-    size = -(-len(names) // -(-letters // room))
+    groups = math.ceil(letters / room)
+    size = math.ceil(len(names) / groups)
     return [names[first : first + size] for first in range(0, len(names), size)]
 
 
