@@ -42,7 +42,7 @@ async def run_on(
     """Run the campaign's planned number of tests, or `only` one."""
     if len({station.name for station in stations}) < len(stations):
         raise InputError("two rigs name the same station; give each site once")
-    run = _Run(campaign, only, on_result)
+    run = _Run(campaign, only, on_result, several=len(stations) > 1)
     async with AsyncExitStack() as opened:
         attempts = await asyncio.gather(*(run.open(opened, station) for station in stations))
         reached = [station for station in attempts if station is not None]
@@ -54,7 +54,7 @@ async def run_on(
             )
         if authorise:
             await authorise(reached)
-        await run.keep_busy(reached, several=len(stations) > 1)
+        await run.keep_busy(reached)
     if run.outcome.interruptions and not run.began:
         raise InputError("; ".join(run.outcome.interruptions))
     for test in campaign.tests:
@@ -69,13 +69,18 @@ async def run_on(
 
 class _Run:
     def __init__(
-        self, campaign: Campaign, only: TestRecord | None, on_result: Callable[[TestRecord], None] | None
+        self,
+        campaign: Campaign,
+        only: TestRecord | None,
+        on_result: Callable[[TestRecord], None] | None,
+        several: bool,
     ) -> None:
+        self._several = several
         self._campaign, self._only, self._on_result = campaign, only, on_result
         self._claimed: set[int] = set()
         self._learning: asyncio.Task[None] | None = None
         self._learnt = asyncio.Condition()
-        self._paused = self._several = self.began = False
+        self._paused = self.began = False
         self.outcome = Outcome()
 
     def interrupt(self, reason: str) -> None:
@@ -90,8 +95,7 @@ class _Run:
             self.interrupt(f"{station.name}: {error}")
             return None
 
-    async def keep_busy(self, stations: Sequence[Station], several: bool) -> None:
-        self._several = several
+    async def keep_busy(self, stations: Sequence[Station]) -> None:
         workers = [asyncio.create_task(self._serve(station)) for station in stations]
         try:
             await asyncio.gather(*workers)

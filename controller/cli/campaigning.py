@@ -41,7 +41,11 @@ def run_and_report(
             if advance:
                 advance(test.counts)
 
-        outcome = run_campaign(loaded, out, rigs, on_start=on_start, on_result=on_result, **options)
+        try:
+            outcome = run_campaign(loaded, out, rigs, on_start=on_start, on_result=on_result, **options)
+        except KeyboardInterrupt:
+            say("\nInterrupted. Every finished test is kept, and the same command resumes.")
+            raise
     from ..report import write_report
 
     report, status = write_report(out).resolve(), read_status(out)

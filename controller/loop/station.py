@@ -28,6 +28,7 @@ from .running import Drive, perform, signals_stop
 from .states import Stopped
 from .unloading import Unloading
 from .wear import add_wear, known_wear
+from .wording import amounts
 
 _CAPPED = " (probe.force caps this movement; check the load cell's units, and the declared stiffness)"
 
@@ -183,7 +184,10 @@ class LocalStation:
         connection, operator = self.connection, self.operator
         await gates.require_new_specimens(connection, self._wear, operator)
         await gates.wait_until_rested(connection, self._carried.get("ended", 0.0), operator)
-        await gates.require_arming(connection, operator, str(self.last_check))
+        request = prepared.request
+        values = amounts(request.parameters, self.study.units)
+        heading = f"Next is test {request.number}, at {request.amplitude:.0%} amplitude. {values}"
+        await gates.require_arming(connection, operator, f"{heading}\n{self.last_check}")
         if residual := gates.residual_force(connection, await connection.statuses(), emulated_too=False):
             if (await operator.ask(f"{residual}. Type yes to unload it:") or "").lower() in ("y", "yes"):
                 with self._signals():
@@ -230,7 +234,8 @@ class LocalStation:
             return gates.residual_force(connection, await gates.at_rest(connection))
         except (Stopped, StationUnavailable) as stop:
             await self._give_up(str(stop))
-            return f"the unloading failed: {stop}"
+            hint = "; raise unload.travel, or unload it by hand" * ("movement's cap" in str(stop))
+            return f"the unloading failed: {stop}{hint}"
 
     async def _move(self, request: TestRequest, movement: Movement, drive: Drive) -> Recording:
         """One of our own movements, which is kept whether or not it ends well."""

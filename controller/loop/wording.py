@@ -1,6 +1,7 @@
 """Quantities as messages show them."""
 
 import math
+from collections.abc import Mapping
 
 from ...substructures.files import readable_unit
 
@@ -10,6 +11,10 @@ def amount(value: float, si_unit: str) -> str:
         return "none"
     unit, size = readable_unit(si_unit, value)
     return f"{value / size:.4g} {unit}"
+
+
+def amounts(values: Mapping[str, float], units: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} = {amount(value, units[name]).strip()}" for name, value in values.items())
 
 
 def duration(seconds: float) -> str:

@@ -214,7 +214,7 @@ class RemoteStation:
         )
 
     def _heed(self, trouble: str) -> None:
-        if trouble and self.state.state != "offline":
+        if trouble and (self.state.state, self.state.detail) != ("offline", trouble):
             log.warning("the site %s has fallen silent: %s", self.name, trouble)
         self._publish(replace(self._last, state="offline", detail=trouble) if trouble else self._last)
 

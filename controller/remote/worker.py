@@ -16,9 +16,10 @@ from filelock import FileLock, Timeout
 from ...substructures.errors import InputError
 from ..loop import Console, LocalStation
 from ..loop.states import MAY_MOVE
+from ..loop.wording import amounts
 from ..results import StationUnavailable, TestRequest, TestResult
 from ..rig import Rig
-from ..study import study_from_json
+from ..study import Study, study_from_json
 from ..study.assembly import check_signs
 from .laboratory import Note
 from .ledger import Ledger, campaign_key
@@ -39,15 +40,13 @@ class _Operator(Console):
         self._armed_for: tuple[str, ...] = ()
         self._answer: asyncio.Future[str | None] | None = None
 
-    def introduce(self, order: Order, study: str) -> None:
+    def introduce(self, order: Order, study: Study) -> None:
         """An arming given at the terminal is for the study that was shown there, and for one run of its campaign."""
         self._client = order.sender, order.campaign, order.study
         if self._armed_for not in ((), self._client) and self.permit.tests:
             self.permit.cancel("it was given for another campaign, or an earlier run of this one")
-        values = ", ".join(f"{name} = {value:.6g}" for name, value in order.parameters.items())
-        self.tell(
-            printable(f"Test {order.number} of '{study:.80}', at {order.amplitude:.0%} amplitude. {values}")
-        )
+        heading = f"Test {order.number} of '{study.name:.80}', at {order.amplitude:.0%} amplitude."
+        self.tell(printable(f"{heading} {amounts(order.parameters, study.units)}"))
 
     async def arm(self, briefing: str) -> None:
         await super().arm(briefing)
@@ -148,7 +147,7 @@ class Worker:
         if order.parameters.keys() != station.study.parameters.keys():
             raise InputError("the test's parameters are not those of its study")
         check_signs(station.study, order.parameters)
-        self._operator.introduce(order, station.study.name)
+        self._operator.introduce(order, station.study)
         self._request = self._request_for(order)
         declined = await station.prepare(self._request)
         return base64.b64encode(pack_result(declined)).decode() if declined else "", station.emulated

@@ -130,7 +130,9 @@ def _quality(status: Status) -> Iterator[Finding]:
     sound = [test for test in tests if test["status"] == "completed" and not test["flags"]]
     judged = [test["quality"]["rms_error"] for test in sound if "rms_error" in test["quality"]]
     if judged and max(judged) > 1e-9:
-        sentences.append(f"The RMS tracking error of the tests in use is at most {percent(max(judged))}.")
+        sentences.append(
+            f"The RMS tracking error of the tests in use is at most {percent(max(*judged, 1e-4))}."
+        )
     elif judged:
         sentences.append("The actuators were ideal, so there is no tracking error.")
     if unjudged := len(sound) - len(judged):
