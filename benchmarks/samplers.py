@@ -1,17 +1,15 @@
 """Samples that each sampler needs, on six functions and two structures, beside the CVV-DEP paper's table."""
 
-import os
 import sys
-from pathlib import Path
 
 import numpy as np
 from scipy.stats import gmean
 
 from hybridlab.controller.sampling import Inputs, learning_steps
 from hybridlab.controller.simulation import sweep
-from hybridlab.controller.study import load_study
 from hybridlab.controller.surrogate import Kriging
 
+from .support.dry_runs import reference_case
 from .support.figures import print_section
 from .support.functions import PROBLEMS, Floats, Problem
 
@@ -27,8 +25,8 @@ PUBLISHED = {
     "Ackley": (107, 103, 97),
 }
 STRUCTURES = {
-    "Two masses": ("two-mass.toml", "elongation", "not available"),
-    "SC-VD storey": ("sc-vd.toml", "sway", "0.977 to 0.983"),
+    "Two masses": ("two-mass", "elongation", "not available"),
+    "SC-VD storey": ("sc-vd", "sway", "0.977 to 0.983"),
 }
 
 
@@ -67,8 +65,8 @@ def campaigns(problem: Problem, inputs: Inputs, checks: int, fewest: int) -> Flo
     return results
 
 
-def structure(file: str, response: str) -> Floats:
-    study = load_study(Path(os.environ["HYBRIDLAB_TEST_DATA"]) / "cases" / file)
+def structure(case: str, response: str) -> Floats:
+    study = reference_case(case)
     problem = Problem(lambda points: sweep(study, points, workers=1)[response], study.inputs.bounds.tolist())
     return campaigns(problem, study.inputs, 2_000, BUDGET)
 
@@ -92,17 +90,12 @@ def main() -> None:
         rows.append([name, ", ".join(map(str, published)), *counted(results)])
     theirs = ", ".join(relative(np.array(list(PUBLISHED.values()))))
     rows.append(["Over CVV-DEP, geometric mean of the six", theirs, *relative(np.array(medians))])
-    for name, (file, response, published) in STRUCTURES.items():
+    for name, (case, response, published) in STRUCTURES.items():
         print(name, file=sys.stderr)
-        results = structure(file, response)
+        results = structure(case, response)
         rows.append([name, "not available", *counted(results)])
-        rows.append(
-            [
-                f"{name}: R^2 after {BUDGET} tests",
-                published,
-                *map("{:.4f}".format, np.median(results[..., 1], axis=1)),
-            ]
-        )
+        scores = [f"{median:.4f}" for median in np.median(results[..., 1], axis=1)]
+        rows.append([f"{name}: R^2 after {BUDGET} tests", published, *scores])
     print_section(
         "Samplers beside the CVV-DEP paper",
         "Samples, five starters included, until the RMSE first falls below 1% of the range: median and quartiles "

@@ -5,6 +5,7 @@ Takes about 25 minutes. With a folder as its argument it keeps each case's resul
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -64,10 +65,8 @@ def false_stops(courses: list[Course], target: float) -> str:
     )
     if not (stops := [stage for stage in endings if stage]):
         return "none stopped"
-    wrong, tests = (
-        sum(stage.error > 2 * target for stage in stops),
-        np.median([stage.tests for stage in stops]),
-    )
+    wrong = sum(stage.error > 2 * target for stage in stops)
+    tests = np.median([stage.tests for stage in stops])
     return f"{wrong} of {len(stops)} that stopped, after a median of {tests:g} tests"
 
 
@@ -81,16 +80,11 @@ def exceedances(case: Case) -> list[list[float]]:
     assert knowledge.predictor
     found = describe_response(knowledge.predictor, "stroke", population(study, rng), coverage, rng)
     curve = found["exceedance_curve"]
-    return [
-        [
-            share,
-            *(
-                np.interp(np.quantile(truth, 1 - share), curve["levels"], curve[end])
-                for end in ("low", "high")
-            ),
-        ]
-        for share in (0.5, 0.2, 0.1)
-    ]
+    rows = []
+    for share in (0.5, 0.2, 0.1):
+        level = np.quantile(truth, 1 - share)
+        rows.append([share, *(np.interp(level, curve["levels"], curve[end]) for end in ("low", "high"))])
+    return rows
 
 
 def honesty(cases: list[Case]) -> None:
@@ -99,13 +93,12 @@ def honesty(cases: list[Case]) -> None:
     by_noise = {
         noise: [each for case in cases if case.noise == noise for each in case.default()] for noise in NOISES
     }
-    share, low, high = np.concatenate(
-        [
-            kept(case.folder / f"limited_{case.problem.key}", lambda case=case: exceedances(case))
-            for case in cases
-            if not case.noise
-        ]
-    ).T
+    limited = [
+        kept(case.folder / f"limited_{case.problem.key}", partial(exceedances, case))
+        for case in cases
+        if not case.noise
+    ]
+    share, low, high = np.concatenate(limited).T
     stop = "Stops at over twice a target of"
     print()
     print_section(

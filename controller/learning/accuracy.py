@@ -42,10 +42,9 @@ def assess(study: Study, tests: Sequence[TestRecord], predictor: Predictor) -> d
 
 
 def on_target(accuracy: dict[str, dict[str, Any]], target: float | None) -> bool:
-    errors = [figures["error"] for figures in accuracy.values()]
-    return (
-        target is not None and bool(errors) and all(error is not None and error < target for error in errors)
-    )
+    if target is None or not accuracy:
+        return False
+    return all(figures["error"] is not None and figures["error"] < target for figures in accuracy.values())
 
 
 def _rms(values: Any, span: float) -> float:

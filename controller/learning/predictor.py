@@ -44,9 +44,8 @@ class Predictor:
         """(draws, points): surfaces that the tests so far cannot tell apart."""
         columns, base, _ = self._guidance(points, response)
         if self.trend and response in self.followed:
-            base = self.trend.guides[list(self.surrogates).index(response)].response.sample(
-                points, draws, rng
-            )
+            guide = self.trend.guides[list(self.surrogates).index(response)]
+            base = guide.response.sample(points, draws, rng)
             base += self._hidden.get(response, 0.0) * rng.standard_normal((draws, 1))
         return base + self.surrogates[response].sample(points, draws, rng, trend=columns)
 
@@ -119,9 +118,8 @@ def fit_surrogate(
 ) -> Kriging:
     distributions = study.inputs.distributions
     if study.campaign.surrogate == "kriging":
-        return Kriging("gaussian", nugget=nugget, distributions=distributions).fit(
-            points, values, trend=trend
-        )
+        ordinary = Kriging("gaussian", nugget=nugget, distributions=distributions)
+        return ordinary.fit(points, values, trend=trend)
     if study.campaign.surrogate == "pck":
         return PCK(distributions, nugget=nugget).fit(points, values, trend=trend)
     return fit_best(points, values, distributions, trend=trend, nugget=nugget)

@@ -91,7 +91,7 @@ def searched(model: Model, evidence: Evidence, known: Array | None, rng: np.rand
     draws[:, normal] = (model.centre[normal] + scatter).clip(0.0, 1.0)
     squares = evidence.squares(model.laws(draws), len(draws))
     if not np.isfinite(squares).any():
-        model.laws(draws[0])[0].rows()
+        model.laws(draws[0])[0].rows()  # The first law's own complaint, if it has one, says more.
         raise ValueError("the priors hold no possible law; narrow them")
     best = [row for row in np.argsort(squares)[: 4 if known is None else 1] if np.isfinite(squares[row])]
     starts = [*draws[best], *([] if known is None else [known])]

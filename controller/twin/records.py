@@ -1,5 +1,6 @@
 """From a campaign's tests to each specimen's force records."""
 
+import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -27,7 +28,7 @@ def specimen_records(
 ) -> dict[str, dict[int, Record]]:
     """By specimen and test number. A long campaign is represented by an even selection, and its newest tests."""
     records: dict[str, dict[int, Record]] = {}
-    stride = -(-len(tests) // MOST_HISTORIES)
+    stride = math.ceil(len(tests) / MOST_HISTORIES)
     for index, test in enumerate(tests if names else ()):
         wanted = index % stride == 0 or index >= len(tests) - _NEWEST
         if not wanted or (history := test.history) is None:

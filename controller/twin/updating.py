@@ -44,10 +44,9 @@ def update_twins(
         if before.get("tests") == list(records):
             twins[name] = before | {"surprise": ""}
             continue
+        rng = np.random.default_rng([seed, index])
         try:
-            twins[name] = _updated(
-                study.specimens[name], records, before, np.random.default_rng([seed, index])
-            )
+            twins[name] = _updated(study.specimens[name], records, before, rng)
         except ValueError as error:
             twins[name] = {"failure": str(error)}
     return twins
@@ -76,6 +75,15 @@ def _updated(
     laws, error = fit.model.laws(fit.point), float(np.sqrt(np.mean(fit.residuals**2)))
     alarms = forecast.surprises(laws)
     scatter = np.sqrt(np.mean(fit.residuals.reshape(-1, evidence.channels) ** 2, axis=0)) * evidence.peak
+    surprises = [{"test": number, "reason": reason} for number, reason in alarms.items()]
+    warm = warm | {
+        "seen": sorted(seen),
+        "point": fit.point.tolist(),
+        "covariance": covariance.tolist(),
+        "scatter": scatter.tolist(),
+        "offsets": (chain.last - fit.point).tolist() if chain else [],
+        "emulated": _emulated(fit, covariance, warm.get("emulated")),
+    }
     return {
         "laws": [asdict(law) for law in laws],
         "priors": fit.model.tables,
@@ -86,18 +94,9 @@ def _updated(
         "errors": evidence.errors(laws).tolist(),
         "error": error,
         "surprise": "; ".join(f"test {number}: {reason}" for number, reason in alarms.items()),
-        "surprises": before.get("surprises", [])
-        + [{"test": number, "reason": reason} for number, reason in alarms.items()],
+        "surprises": before.get("surprises", []) + surprises,
         "own_family": own_family(specimen.emulator, laws, error),
-        "warm_start": warm
-        | {
-            "seen": sorted(seen),
-            "point": fit.point.tolist(),
-            "covariance": covariance.tolist(),
-            "scatter": scatter.tolist(),
-            "offsets": (chain.last - fit.point).tolist() if chain else [],
-            "emulated": _emulated(fit, covariance, warm.get("emulated")),
-        },
+        "warm_start": warm,
     }
 
 
@@ -124,8 +123,6 @@ def _examined(
     """Look afresh for the law, or for a stated law's best parameters."""
     few = _representative(evidence)
     if isinstance(specimen.twin, list):
-        if any(law.is_own for law in specimen.twin):
-            raise ValueError("a twin is made of built-in laws, not of a class of your own")
         known = np.array(warm["point"]) if warm else None
         fit, parts = searched(Model([to_plain(law) for law in specimen.twin]), few, known, rng), []
     else:

@@ -52,10 +52,6 @@ class LawSet:
         self._displacement, self._velocity = self._motion[:, :, 0]
         self._first_lane = self._force[:, 0]
 
-    @property
-    def rate_dependent(self) -> bool:
-        return bool(self.damping.any())
-
     def force(self, displacement: ArrayLike, velocity: ArrayLike = 0.0, /) -> Array:
         self._displacement[:] = displacement
         self._velocity[:] = velocity
