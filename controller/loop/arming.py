@@ -19,12 +19,16 @@ class Permit:
     used: bool = False
     lapse: str = ""
     """Why the last arming ended early."""
+    spent: int = 0
+    """Tests begun under this arming and all earlier ones."""
+    declined: bool = False
+    """Whether someone answered the last request, and did not arm."""
 
     def grant(self, tests: int) -> None:
         self.tests, self.given, self.used, self.lapse = tests, time.time(), False, ""
 
     def spend(self) -> None:
-        self.tests, self.used = self.tests - 1, True
+        self.tests, self.spent, self.used = self.tests - 1, self.spent + 1, True
         if not self.tests:
             self.lapse = "the last arming is used up"
 
@@ -58,15 +62,20 @@ class Console:
         if armed:
             self.permit.grant(tests)
 
+    @property
+    def offer(self) -> int:
+        """How many tests the next arming may cover: those that are left."""
+        return max(self._tests - self.permit.spent, 1)
+
     async def arm(self, briefing: str) -> None:
-        question = (
-            f"{briefing}\nIs the bay clear? Type yes to arm {self._tests} test(s), or a smaller number:"
-        )
-        answer = (await self.ask(question) or "").lower()
+        question = f"Is the bay clear? Type yes to arm {self.offer} test(s), or a smaller number:"
+        typed = await self.ask(f"{briefing}\n{question}")
+        answer = (typed or "").lower()
         if answer in ("y", "yes"):
-            self.permit.grant(self._tests)
+            self.permit.grant(self.offer)
         elif answer.isdecimal():
-            self.permit.grant(min(int(answer), self._tests))
+            self.permit.grant(min(int(answer), self.offer))
+        self.permit.declined = typed is not None and not self.permit.tests
 
     async def ask(self, question: str) -> str | None:
         if not (sys.stdin and sys.stdin.isatty()):
@@ -79,9 +88,8 @@ class Console:
         return line.decode(sys.stdin.encoding, "replace").strip() if line else None
 
     def tell(self, message: str) -> None:
-        with contextlib.suppress(
-            OSError, RuntimeError
-        ):  # The terminal is gone, or a signal came in mid-print.
+        # The terminal may be gone, or a signal may come in mid-print.
+        with contextlib.suppress(OSError, RuntimeError):
             print(message, file=sys.stderr, flush=True)
 
 

@@ -44,9 +44,8 @@ async def require_arming(connection: Connection, operator: Operator, briefing: s
     if not permit.holds(lifetime):
         await operator.arm("\n".join(filter(None, [permit.lapse, briefing])))
     if not permit.holds(lifetime):
-        raise StationUnavailable(
-            f"{permit.lapse or 'the rig is not armed'}; confirm at a terminal, or pass --arm"
-        )
+        remedy = "run again, and type yes" if permit.declined else "confirm at a terminal, or pass --arm"
+        raise StationUnavailable(f"{permit.lapse or 'the rig is not armed'}; {remedy}")
 
 
 async def spend_arming(connection: Connection, permit: Permit, faults: list[Fault]) -> None:
@@ -60,7 +59,8 @@ async def spend_arming(connection: Connection, permit: Permit, faults: list[Faul
 async def require_new_specimens(connection: Connection, wear: dict[str, Wear], operator: Operator) -> None:
     """An arming under which no test has run is the operator's word that an unnumbered specimen is new."""
     armed = operator.permit.holds(connection.rig.safety.arming_expires) and not operator.permit.used
-    for setup, name in ((link.mounting.setup, link.mounting.name) for link in connection.links):
+    for link in connection.links:
+        setup, name = link.mounting.setup, link.mounting.name
         used = wear[name]
         if not (setup.physical and setup.after_test == "replace" and used.tests):
             continue
@@ -91,9 +91,8 @@ async def wait_until_rested(connection: Connection, ended: float, operator: Oper
             continue
         channel, end, told = link.device.extras.index(gate.channel), time.monotonic() + gate.timeout, False
         while not (reading := (await connection.statuses())[index].extras[channel]) <= gate.below:
-            state = (
-                f"{link.mounting.name}: '{gate.channel}' reads {reading:.4g}, and must fall to {gate.below:g}"
-            )
+            name = link.mounting.name
+            state = f"{name}: '{gate.channel}' reads {reading:.4g}, and must fall to {gate.below:g}"
             if time.monotonic() > end:
                 raise StationUnavailable(f"{state}; run again once it has")
             if not told:
@@ -130,9 +129,8 @@ def residual_force(connection: Connection, statuses: list[Status], emulated_too:
     """Says which actuator bears more than a test may begin with, if any does."""
     for link, status in zip(connection.links, statuses, strict=True):
         if link.mounting.setup.physical and (emulated_too or not link.device.emulated):
-            for label, force, most in zip(
-                link.mounting.labels, status.force, link.residual_force, strict=True
-            ):
+            actuators = zip(link.mounting.labels, status.force, link.residual_force, strict=True)
+            for label, force, most in actuators:
                 if abs(force) > most:
                     return f"{label}: a residual force of {amount(force, 'N')} is left, above {amount(most, 'N')}"
     return ""

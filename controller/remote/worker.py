@@ -40,6 +40,11 @@ class _Operator(Console):
         self._armed_for: tuple[str, ...] = ()
         self._answer: asyncio.Future[str | None] | None = None
 
+    @property
+    def offer(self) -> int:
+        """A site has no last test, so every arming covers as many."""
+        return self._tests
+
     def introduce(self, order: Order, study: Study) -> None:
         """An arming given at the terminal is for the study that was shown there, and for one run of its campaign."""
         self._client = order.sender, order.campaign, order.study

@@ -172,3 +172,28 @@ async def test_a_yes_typed_during_a_test_answers_nothing(keyboard, monkeypatch):
     monkeypatch.setattr(sys, "stderr", Typist(keyboard, b"no\n"))
     await console.arm("")
     assert not console.permit.tests
+
+
+class Typing(Console):
+    def __init__(self, tests, *answers):
+        super().__init__(tests)
+        self.answers, self.questions = list(answers), []
+
+    async def ask(self, question):
+        self.questions.append(question)
+        return self.answers.pop(0)
+
+
+async def test_a_second_arming_covers_only_the_tests_that_are_left():
+    console = Typing(4, "1", "yes")
+    await console.arm("")
+    console.permit.spend()
+    await console.arm("")
+    assert "arm 3 test(s)" in console.questions[1] and console.permit.tests == 3
+
+
+async def test_an_operator_who_says_no_is_not_told_to_find_a_terminal(bay):
+    made = bay()
+    made.station.operator = Typing(1, "no")
+    await refused(made, "not armed; run again, and type yes$")
+    assert made.never_moved
