@@ -171,9 +171,8 @@ class _HostSide(_Queues):
         try:
             device.open()
             try:
-                asyncio.run(
-                    serve(Device(_describe(device), _Hardware(device), device.period), other_side, stopping)
-                )
+                device_end = Device(_describe(device), _Hardware(device), device.period)
+                asyncio.run(serve(device_end, other_side, stopping))
             finally:
                 device.close()
         except Exception as error:

@@ -155,10 +155,8 @@ async def _ask_devices(connection: Connection, found: Check) -> np.ndarray:
         if not np.isfinite([status.displacement, status.force]).all():
             found.problems.append(f"{name}: a sensor's reading is not a finite number; check its wiring")
         elif not link.device.emulated:
-            start[:, place] = (
-                status.displacement,
-                np.clip(status.force, -link.residual_force, link.residual_force),
-            )
+            load = np.clip(status.force, -link.residual_force, link.residual_force)
+            start[:, place] = status.displacement, load
         if status.interlock:
             found.problems.append(f"{name}: {status.interlock.meaning}")
         if connection.real_time and trip >= found.step:

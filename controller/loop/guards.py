@@ -3,8 +3,6 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from ...drivers import Limits
 from ...emulators.compiling import Array
 from . import kernels as slot
@@ -32,12 +30,10 @@ def fill_guards(table: Array, link: Link, limits: list[Limits], dt: float) -> No
     """`table` is this link's columns, and `limits` are those of the movement at hand."""
     mounting = link.mounting
     setup, real_time = mounting.setup, mounting.clock == "real-time"
-    table[slot.STROKE], table[slot.VELOCITY], table[slot.FORCE], table[slot.TRACKING] = np.array(
-        [
-            (each.stroke, each.velocity if real_time else math.inf, each.force, each.tracking)
-            for each in limits
-        ]
-    ).T
+    table[slot.STROKE] = [each.stroke for each in limits]
+    table[slot.VELOCITY] = [each.velocity if real_time else math.inf for each in limits]
+    table[slot.FORCE] = [each.force for each in limits]
+    table[slot.TRACKING] = [each.tracking for each in limits]
     table[slot.RATE], table[slot.PER_STEP] = 1 / mounting.fixture.time_scale, 1 / dt
     table[slot.MASS] = setup.moving_mass * real_time
     table[slot.FRACTURE_FORCE] = table[slot.STUCK_TRAVEL] = math.inf

@@ -9,6 +9,7 @@ from ...emulators.compiling import Array
 from .. import control
 from .connection import Connection
 from .guards import reach
+from .link import Link
 from .movement import Movement
 from .recording import Recording
 from .states import Stopped
@@ -26,19 +27,7 @@ class Identification:
         rig, self._step, fixture = connection.rig, dt * connection.rig.time_scale, connection.fixture
         self._stiffness = np.concatenate([link.mounting.stiffness for link in connection.links])
         self._modes = modes and modes.felt(fixture.to_laboratory, fixture.from_laboratory, rig.time_scale)
-        amplitudes = [
-            control.safe_amplitude(
-                cap, force, stiffness, damping, self._step, link.mounting.setup.moving_mass
-            )
-            for link in connection.links
-            for cap, force, stiffness, damping in zip(
-                link.amplitude_cap,
-                link.force_cap,
-                link.mounting.stiffness,
-                link.mounting.damping,
-                strict=True,
-            )
-        ]
+        amplitudes = [each for link in connection.links for each in _safe_amplitudes(link, self._step)]
         signal = control.identification_signal(self._step, 1.0, duration=rig.compensation.identification)
         amplitudes = np.minimum(amplitudes, 0.5 * connection.each("velocity") / np.abs(signal[:, 1]).max())
         shape = _moving_every_actuator(connection, amplitudes)
@@ -57,6 +46,15 @@ class Identification:
             return control.identify(*signals, self._step, self._stiffness, self._modes)
         except ValueError as error:
             raise Stopped(str(error)) from None
+
+
+def _safe_amplitudes(link: Link, step: float) -> list[float]:
+    mounting = link.mounting
+    actuators = zip(link.amplitude_cap, link.force_cap, mounting.stiffness, mounting.damping, strict=True)
+    return [
+        control.safe_amplitude(cap, force, stiffness, damping, step, mounting.setup.moving_mass)
+        for cap, force, stiffness, damping in actuators
+    ]
 
 
 def _moving_every_actuator(connection: Connection, amplitudes: Array) -> Array:

@@ -46,9 +46,8 @@ class Link:
     def amplitude_cap(self) -> Array:
         """Of probe and identification. An emulator without limits is moved by a millimetre."""
         stroke = self.limit("stroke")
-        return np.minimum(
-            self.mounting.setup.probe.amplitude or np.nan_to_num(0.02 * stroke, posinf=1e-3), stroke
-        )
+        usual = np.nan_to_num(0.02 * stroke, posinf=1e-3)
+        return np.minimum(self.mounting.setup.probe.amplitude or usual, stroke)
 
     @property
     def force_cap(self) -> Array:

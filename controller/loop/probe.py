@@ -148,9 +148,8 @@ def _judge_force(label: str, link: Link, felt: Array, models: list[Array], ampli
     for expected in models if np.ptp(models[0]) and np.ptp(felt) else ():
         expected = expected - expected.mean()
         if size := np.linalg.norm(expected):
-            fits.append(
-                (abs(felt @ expected) / (size * np.linalg.norm(felt)), float(felt @ expected / size**2))
-            )
+            overlap = felt @ expected
+            fits.append((abs(overlap) / (size * np.linalg.norm(felt)), float(overlap / size**2)))
     best = max((correlation for correlation, _ in fits), default=0.0)
     gains = [gain for correlation, gain in fits if correlation >= max(best - 0.02, _LEAST_CORRELATION)]
     if not gains:

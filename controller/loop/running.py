@@ -15,6 +15,7 @@ Drive = Callable[[Connection], Awaitable[None]]
 
 _STOPPING = {"SIGINT": "Ctrl-C", "SIGTERM": "SIGTERM", "SIGHUP": "the terminal's closing"}
 _PAUSING = ("SIGTSTP", "SIGBREAK")
+_PAUSED = "Pausing. The same key goes on, and Ctrl-C stops."
 _LONGEST_REASON = 2000
 
 
@@ -47,11 +48,7 @@ def signals_stop(connection: Connection, tell: Callable[[str], None]) -> Iterato
     def pause(*_: Any) -> None:
         if not connection.real_time:
             connection.request_pause(not connection.pause_request)
-            tell(
-                "Pausing. The same key goes on, and Ctrl-C stops."
-                if connection.pause_request
-                else "Going on."
-            )
+            tell(_PAUSED if connection.pause_request else "Going on.")
 
     handlers = dict.fromkeys(_STOPPING, stop) | dict.fromkeys(_PAUSING, pause)
     before = {}

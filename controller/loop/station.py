@@ -260,9 +260,9 @@ class LocalStation:
 
     def _signals(self) -> contextlib.AbstractContextManager[None]:
         """A dry run has nothing to protect, and leaves Ctrl-C to its caller."""
-        return (
-            signals_stop(self.connection, self.operator.tell) if self.rig.live else contextlib.nullcontext()
-        )
+        if not self.rig.live:
+            return contextlib.nullcontext()
+        return signals_stop(self.connection, self.operator.tell)
 
     @contextlib.asynccontextmanager
     async def _unavailable_on_failure(self) -> AsyncIterator[None]:

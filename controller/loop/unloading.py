@@ -34,11 +34,8 @@ class Unloading:
         step = dt * rig.time_scale
         if connection.real_time:
             speed = rig.ramp.build(connection.each("velocity").min()).speed
-            self._share, self._stride, steps = (
-                step / _APPROACH,
-                speed * step,
-                math.ceil(_REAL_TIME_LIMIT / step),
-            )
+            self._share, self._stride = step / _APPROACH, speed * step
+            steps = math.ceil(_REAL_TIME_LIMIT / step)
         else:
             self._share, self._stride, steps = 0.5, travel.min() / 100, _LOCKSTEP_STEPS
         caps = connection.each("force_cap")

@@ -25,10 +25,10 @@ def known_wear(rig: Rig, carried: dict[str, Any]) -> dict[str, Wear]:
     found = {}
     for name, setup in rig.specimens.items():
         before = carried.get(name) if setup.physical else None
-        same = before and before["stated"] == setup.serial_number
-        found[name] = (
-            Wear(**before) if before and same else Wear(setup.serial_number, stated=setup.serial_number)
-        )
+        if before and before["stated"] == setup.serial_number:
+            found[name] = Wear(**before)
+        else:
+            found[name] = Wear(setup.serial_number, stated=setup.serial_number)
     return found
 
 

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, Valida
 
 from ...drivers import Clock
 from ...substructures.errors import InputError
-from ..study.fields import Misplaced, Point, Section, references, suggest
+from ..study.fields import Misplaced, Point, Section, lower_keys, references, suggest
 from ..study.laws import LawSpec
 from ..study.loading import load_file
 from .drivers import EmulatorSetup, setup_model
@@ -56,7 +56,7 @@ class Rig(Section):
     @model_validator(mode="before")
     @classmethod
     def _is_local(cls, table: Any) -> Any:
-        if isinstance(table, dict) and "site" in map(str.lower, table):
+        if "site" in lower_keys(table):
             raise Misplaced(
                 "site",
                 "this file names a remote site, which only `hybridlab test` and `run` can use; "

@@ -1,7 +1,7 @@
 """One specimen of a study in its place in the rig, for one test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from ...emulators.compiling import Array
 from ...emulators.laws import Law, LawSet, Specimen
 from ...substructures.errors import InputError
 from ..study.fields import Point
-from ..study.laws import LawSpec, build_specimen
+from ..study.laws import LawSpec, build_specimen, elastic_laws
 from .fixture import Fixture, FixturedSpecimen, follow
 from .setup import Setup
 
@@ -91,13 +91,9 @@ class Mounting:
 
     def linear_laws(self) -> list[dict[str, Any]]:
         """The declared stiffness and damping, as the keywords of laws."""
-        sizes, shapes = np.linalg.eigh(self.declared_stiffness)
-        springs = [("elastic", {"k": max(k, 0.0)}, along) for k, along in zip(sizes, shapes.T, strict=True)]
-        dampers = [("damper", {"c": self.declared_damping or 0.0}, along) for along in np.eye(self.channels)]
-        return [
-            {"name": name, "parameters": values, "along": along.tolist()}
-            for name, values, along in springs + dampers
-        ]
+        damping = {"c": self.declared_damping or 0.0}
+        dampers = [Law("damper", damping, along) for along in np.eye(self.channels).tolist()]
+        return [asdict(law) for law in elastic_laws(self.declared_stiffness) + dampers]
 
     def numerical_part(self) -> Specimen | None:
         return build_specimen(self.setup.numerical, {}, self.channels) if self.setup.numerical else None

@@ -7,7 +7,7 @@ from pydantic import ValidationInfo, field_validator, model_validator
 
 from ...drivers import Driver, Refused
 from ...drivers.mqtt import PASSWORD_VARIABLE, Broker, check_topic
-from ..study.fields import Interval, Misplaced, Section
+from ..study.fields import Interval, Misplaced, Section, lower_keys
 from .setup import Setup
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class BrokerKeys(Section):
     @model_validator(mode="before")
     @classmethod
     def _holds_no_secret(cls, table: Any) -> Any:
-        if isinstance(table, dict) and "password" in map(str.lower, table):
+        if "password" in lower_keys(table):
             raise Misplaced(
                 "password", f"a rig file holds no secret; set {PASSWORD_VARIABLE}, or give a password_file"
             )
@@ -81,7 +81,7 @@ class MqttSetup(BrokerKeys, Setup):
 
         return MqttDriver(self.build_broker(), self.topic, self.connect_timeout, self.timeout)
 
-    def device_transport(self, port: str | None = None) -> "Transport":
+    def device_transport(self) -> "Transport":
         """The other end, which `hybridlab emulate` plays."""
         from ...drivers.mqtt.transport import MqttTransport
 

@@ -6,17 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from ...drivers import Driver
-from ..study.fields import Angle, Duration, Mass, Misplaced, Section, references
+from ..study.fields import Angle, Duration, Mass, Misplaced, Section, as_list, references
 from ..study.laws import Laws
 from .equipment import ActuatorSpec, SensorsSpec
 from .sections import Faults, LimitsSpec, Probe, Scale, Temperature, Unload
 
 if TYPE_CHECKING:
     from .mounting import Mounting
-
-
-def _each(written: Any) -> Any:
-    return written if isinstance(written, list) else [written]
 
 
 def _switch(written: Any) -> Any:
@@ -29,7 +25,7 @@ def _text(written: Any) -> Any:
 
 Label = Annotated[str, BeforeValidator(_text)]
 EachLimits = Annotated[
-    list[LimitsSpec], BeforeValidator(_each, json_schema_input_type=LimitsSpec | list[LimitsSpec])
+    list[LimitsSpec], BeforeValidator(as_list, json_schema_input_type=LimitsSpec | list[LimitsSpec])
 ]
 
 

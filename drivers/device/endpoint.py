@@ -120,9 +120,8 @@ class Device:
         try:
             message = self._readings.pack(READING, self._test_id, step, late, *measured)
         except OverflowError:
-            message = self._readings.pack(
-                READING, self._test_id, step, late, *messages.representable(measured)
-            )
+            bounded = messages.representable(measured)
+            message = self._readings.pack(READING, self._test_id, step, late, *bounded)
         self._done, self._reading = step, encode(message)
         return self._reading
 

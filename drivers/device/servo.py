@@ -151,11 +151,8 @@ class Servo:
         if fault in _HALT_AT_ONCE or isinstance(self.motion, Approach):
             # In real time the actuator lags, and would go on to its command. A tracking fault may be the sensor's.
             where = self.measured[: self._channels]
-            if (
-                isinstance(self.motion, Stream | Brake)
-                and fault != Fault.TRACKING
-                and math.isfinite(sum(where))
-            ):
+            lagging = isinstance(self.motion, Stream | Brake)
+            if lagging and fault != Fault.TRACKING and math.isfinite(sum(where)):
                 self._position = where
             self.motion = None
         elif isinstance(self.motion, Stream):

@@ -3,6 +3,8 @@
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
+
 from hybridlab.drivers import DeviceInfo, Limits
 from hybridlab.drivers.device import DeviceThread, EmulatedHardware, Faults, emulated_device
 from hybridlab.drivers.plant import Plant
@@ -14,6 +16,14 @@ STIFFNESS = 1e5
 
 def spring(stiffness=STIFFNESS):
     return LawSet([Law("elastic", {"k": stiffness})])
+
+
+async def step(driver, displacement, velocity=0.0):
+    """One step of one actuator. Gives its displacement and force."""
+    measured = np.zeros((2, 1))
+    await driver.send(np.array([[displacement], [velocity], [0.0]]))
+    await driver.receive(measured, np.zeros(0))
+    return measured[:, 0]
 
 
 class RecordingHardware(EmulatedHardware):

@@ -12,7 +12,7 @@ from hybridlab.drivers.conformance import NotConforming, check_driver, check_law
 from hybridlab.drivers.custom import as_driver, load_driver
 from hybridlab.drivers.emulator import EmulatorDriver
 from hybridlab.drivers.simple import SimpleDevice
-from tests.drivers.rigs import spring
+from tests.drivers.rigs import spring, step
 
 RAMP = Ramp(speed=0.1, timeout=0.05)
 
@@ -44,11 +44,6 @@ async def armed():
     yield arm
     for driver in drivers:
         await driver.close()
-
-
-async def step(driver, displacement):
-    await driver.send(np.array([[displacement], [0], [0]]))
-    await driver.receive(np.zeros((2, 1)), np.zeros(0))
 
 
 async def test_two_methods_make_a_conforming_driver():

@@ -9,7 +9,7 @@ from hybridlab.drivers.emulator import EmulatorDriver
 from hybridlab.emulators.actuator import LagActuator
 from hybridlab.emulators.laws import Law, LawSet, PythonLaws
 from hybridlab.emulators.sensor import Sensor
-from tests.drivers.rigs import spring
+from tests.drivers.rigs import spring, step
 
 YIELDING = [Law("bilinear", {"k": 1e5, "yield_displacement": 0.01}), Law("damper", {"c": 100.0})]
 
@@ -21,13 +21,6 @@ class Cubic:
 
 def arming(clock="lockstep", **terms):
     return Arming(1, clock, 0.01, (Limits(),), **terms)
-
-
-async def step(driver, displacement, velocity=0.0):
-    measured = np.zeros((2, 1))
-    await driver.send(np.array([[displacement], [velocity], [0.0]]))
-    await driver.receive(measured, np.zeros(0))
-    return measured[:, 0]
 
 
 @pytest.mark.parametrize("actuator", [None, LagActuator(lag=0.01)])

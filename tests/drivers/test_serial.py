@@ -15,7 +15,7 @@ from hybridlab.drivers.serial import PortableSerial, PseudoTerminal, SerialDrive
 from hybridlab.drivers.wire import WireDriver
 from hybridlab.emulators.actuator import LagActuator
 from hybridlab.emulators.laws import Law, LawSet
-from tests.drivers.rigs import serial_rig
+from tests.drivers.rigs import serial_rig, step
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs pseudo-terminals")
 
@@ -34,13 +34,6 @@ async def driver_on(port, transport=serial_transport):
 async def arm(driver, clock="lockstep", dt=0.02, **terms):
     await driver.connect()
     return await driver.arm(Arming(new_test_id(), clock, dt, (Limits(),), **{"watchdog": 30} | terms))
-
-
-async def step(driver, displacement, velocity=0.0):
-    measured = np.zeros((2, 1))
-    await driver.send(np.array([[displacement], [velocity], [0.0]]))
-    await driver.receive(measured, np.zeros(0))
-    return measured[:, 0]
 
 
 async def until_disarmed(driver):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ....substructures.errors import InputError
-from ..common import AsJson, StudyFile, announce_compiling, assignments, print_json, printable
+from ..common import AsJson, Settings, StudyFile, announce_compiling, assignments, print_json, printable
 
 
 def command(
@@ -15,10 +15,7 @@ def command(
     rig: Annotated[
         Path | None, typer.Option(help="The rig file, whose limits and devices are checked.")
     ] = None,
-    values: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A parameter; the others take their median."),
-    ] = None,
+    values: Settings = None,
     offline: Annotated[bool, typer.Option("--offline", help="Do not contact the devices.")] = False,
     as_json: AsJson = False,
 ) -> None:

@@ -1,3 +1,5 @@
+"""hybridlab emulate"""
+
 import gc
 import signal
 from concurrent.futures import FIRST_COMPLETED, wait

@@ -50,10 +50,8 @@ async def test_a_scaled_and_inclined_specimen_that_stands_for_two(bay):
 async def test_a_time_scale_and_a_moving_mass(bay):
     # At half speed, a damper must be twice as strong to stand for the true one.
     study = with_laws({"law": "elastic", "k": 2e5}, {"law": "damper", "c": 1e4})
-    specimen, rig = (
-        LawSet([spring(2e5), Law("damper", {"c": 2e4})]),
-        {"time_scale": 2, "compensation": {"kind": "none"}},
-    )
+    specimen = LawSet([spring(2e5), Law("damper", {"c": 2e4})])
+    rig = {"time_scale": 2, "compensation": {"kind": "none"}}
     made = bay("real-time", study, rig, specimen=specimen, actuator={"mass": 800}, moving_mass=800)
     result = await made.test()
     assert_true_to_the_study(made, result, 0.003)

@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import asynccontextmanager, contextmanager
 
-import numpy as np
 import pytest
 
 from hybridlab.drivers import Arming, DeviceInfo, Fault, Limits, LinkError, Refused, Tripped, new_test_id
@@ -13,7 +12,7 @@ from hybridlab.drivers.mqtt.transport import MqttDriver, MqttTransport
 from hybridlab.drivers.plant import Plant
 from tests.brokers import KIND, BrokerProcess, publish, until
 from tests.drivers.mqtt.proxy import Proxy
-from tests.drivers.rigs import STIFFNESS, RecordingHardware, spring
+from tests.drivers.rigs import STIFFNESS, RecordingHardware, spring, step
 
 TOPIC = "hybridlab/devices/bay1"
 COMMANDS = f"{TOPIC}/commands"
@@ -54,12 +53,6 @@ def commands(monkeypatch):
 
 async def arm(driver, clock="lockstep", dt=0.01, watchdog=120):
     await driver.arm(Arming(new_test_id(), clock, dt, (Limits(),), watchdog=watchdog, bridge=watchdog))
-
-
-async def step(driver, displacement, velocity=0.0):
-    await driver.send(np.array([[displacement], [velocity], [0.0]]))
-    await driver.receive(measured := np.zeros((2, 1)), np.zeros(0))
-    return measured[:, 0].tolist()
 
 
 def at(displacement):
