@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -66,15 +67,27 @@ def main() -> None:
         polling = polling_misses(rate, length / 2) / 2
         missed, memory = run_test(rate, length)
         polling += polling_misses(rate, length / 2) / 2
-        shares = [f"{share:.3%}" for share in (polling, missed, 2 * polling + 0.001)]
+        with ProcessPoolExecutor(2) as pair:
+            both = sum(pair.map(polling_misses, [rate] * 2, [length / 3] * 2))
+        shares = [f"{share:.3%}" for share in (polling, missed, 2 * polling + 0.001, both)]
         rows.append([f"{length:g} s at {rate} Hz", *shares, f"{memory[0]:.1f}", f"{memory[-1]:.1f}"])
     print_section(
         "Missed deadlines and memory in real time",
         "`hybridlab test` against `hybridlab emulate` over a pseudo-terminal, with a lagging actuator, noisy "
         "sensors, the default compensation and the journal. A stall of the emulator counts as well as one of the "
-        "host. The target is twice the empty polling loop's share, plus 0.1%. Memory is the host's resident set "
+        "host. The target is twice the empty polling loop's share, plus 0.1%. One loop leaves a core free for the "
+        "system's own work, which host and emulator together do not; so the summed shares of two empty loops at "
+        "once stand beside it. Memory is the host's resident set "
         "early and late in the test, and should not grow.",
-        ["Test", "Empty loop missed", "Test missed", "Target", "Memory early, MB", "Memory late, MB"],
+        [
+            "Test",
+            "Empty loop missed",
+            "Test missed",
+            "Target",
+            "Two empty loops",
+            "Memory early, MB",
+            "Memory late, MB",
+        ],
         rows,
     )
 
