@@ -76,7 +76,7 @@ def main() -> None:
         "`hybridlab test` against `hybridlab emulate` over a pseudo-terminal, with a lagging actuator, noisy "
         "sensors, the default compensation and the journal. A stall of the emulator counts as well as one of the "
         "host. The target is twice the empty polling loop's share, plus 0.1%. One loop leaves a core free for the "
-        "system's own work, which host and emulator together do not; so the summed shares of two empty loops at "
+        "system's own work, which host and emulator at 4096 Hz do not; so the summed shares of two empty loops at "
         "once stand beside it. Memory is the host's resident set "
         "early and late in the test, and should not grow.",
         [

@@ -10,6 +10,7 @@ from typing import Protocol
 from ..wire import Transport
 
 _LONGEST_BACKLOG = 0.05
+_SHORTEST_SLEEP = 0.0005
 _give_way = getattr(os, "sched_yield", partial(sleep, 0))
 
 
@@ -35,12 +36,12 @@ async def serve(
     """Serve an open transport until cancelled, or until `stopping` is set.
 
     A serial transport blocks for moments, so give each device an event loop of its own. With `polls` it keeps
-    a core busy during a real-time test, since waking one that sleeps can take longer than a step.
+    a core busy during a real-time test whose step is so short that waking a core can take longer.
     """
     due = now = perf_counter()
     slipped = 0
     while True:
-        if polls and device.streaming:
+        if polls and device.streaming and device.period < _SHORTEST_SLEEP:
             # The system needs this core too, to carry the last answer to the host.
             _give_way()
             data = await transport.read(0.0)
