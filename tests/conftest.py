@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
-from hybridlab.controller.cli.app import main
+from hybridlab.controller.cli.app import run_command
 
 # The cores go to pytest's workers.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -64,7 +64,7 @@ def cli(capsys, monkeypatch):
     def run(*arguments):
         capsys.readouterr()
         with pytest.raises(SystemExit) as ending:
-            main([str(each) for each in arguments])
+            run_command([str(each) for each in arguments])
         return Ran(ending.value.code, *capsys.readouterr())
 
     return run

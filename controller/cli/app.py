@@ -1,5 +1,7 @@
 """The `hybridlab` command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -58,7 +60,14 @@ class _Notices(logging.Handler):
         say(("Warning: " if record.levelno >= logging.WARNING else "") + self.format(record))
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main() -> None:
+    # Searching the libraries' objects for garbage, as they load and again at exit, took a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    run_command(sys.argv[1:])
+
+
+def run_command(arguments: list[str]) -> None:
     log = logging.getLogger("hybridlab")
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [_Notices()], False

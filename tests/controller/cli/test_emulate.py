@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from hybridlab.controller.cli.app import main
+from hybridlab.controller.cli.app import run_command
 from hybridlab.controller.emulation import play_devices
 from hybridlab.controller.rig import load_rig
 from hybridlab.controller.simulation import Stepper, emulate
@@ -94,6 +94,6 @@ def test_bad_input_is_one_message(tmp_path, monkeypatch, capsys, wired, options,
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     link = serial(tmp_path / "bay") if wired else {"driver": "emulator"}
     with pytest.raises(SystemExit) as caught:
-        main(["emulate", *files(tmp_path, link=link), *options])
+        run_command(["emulate", *files(tmp_path, link=link), *options])
     assert caught.value.code == 2
     assert message in capsys.readouterr().err

@@ -14,13 +14,13 @@ from tests.studies import two_masses, write
 ISOLATED = ["unshare", "--map-root-user", "--net"]
 BOTH_ENDS = """
 import fcntl, socket, struct, subprocess, sys
-from hybridlab.controller.cli.app import main
+from hybridlab.controller.cli.app import run_command
 
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
 fcntl.ioctl(socket.socket(), SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
 specimen = subprocess.Popen([sys.executable, sys.argv[1]])
 try:
-    main(sys.argv[2:])
+    run_command(sys.argv[2:])
 except SystemExit:
     specimen.wait(30)
     raise
