@@ -40,6 +40,14 @@ def _in(unit: str) -> Parsed:
     return Parsed(partial(_parse, unit=unit), ("number", "string", "object"), unit)
 
 
+def require_force_at_unit_speed(key: str, written: Any) -> None:
+    """Of a power-law damper's coefficient or its distribution: per mm/s, it could mean two things."""
+    numbers = [written, *map(lower_keys(written).get, WITH_UNIT)]
+    with_unit = (each for each in numbers if isinstance(each, str) and not each.startswith("$"))
+    if not all(map(_PER_METRE_A_SECOND.search, with_unit)):
+        raise Misplaced(key, 'with an exponent, state the force at 1 m/s, as in "200 kN*s/m"')
+
+
 def _option(written: Any) -> Any:
     return parse_value(written, "") if isinstance(written, str) and written.startswith("$") else written
 
@@ -119,11 +127,8 @@ class LawSpec(Section):
     @classmethod
     def _damper_unit_is_unambiguous(cls, table: Any) -> Any:
         written = lower_keys(table)
-        prior = lower_keys(written.get("c"))
-        numbers = [written.get("c"), *(prior.get(key) for key in WITH_UNIT)]
-        with_unit = (each for each in numbers if isinstance(each, str) and not each.startswith("$"))
-        if written.get("exponent", 1) != 1 and not all(map(_PER_METRE_A_SECOND.search, with_unit)):
-            raise Misplaced("c", 'with an exponent, state the force at 1 m/s, as in "200 kN*s/m"')
+        if written.get("exponent", 1) != 1:
+            require_force_at_unit_speed("c", written.get("c"))
         return table
 
     @field_validator("law")

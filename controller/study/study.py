@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 from ...substructures.errors import InputError
 from .distributions import Distribution, in_unit, unit_for_script
 from .fields import Misplaced, Reference, Section, parse_number, references, suggest, to_plain
-from .laws import LawSpec
+from .laws import LawSpec, require_force_at_unit_speed
 from .motion import MotionSpec
 from .opensees import OpenSeesSpec, require_fit_for_opensees
 from .responses import Observation, Response
@@ -59,6 +59,10 @@ class Study(Section):
         if not isinstance(tables, dict) or not all(place in info.data for place in (*_PLACES, "opensees")):
             return {}
         units = {use.name: use.unit for _, use in references({place: info.data[place] for place in _PLACES})}
+        laws = [law for spring in info.data["structure"].springs for law in spring.law]
+        for law in laws + [law for each in info.data["specimens"].values() for law in each.emulator]:
+            if isinstance(law.c, Reference) and law.exponent not in (None, 1):
+                require_force_at_unit_speed(law.c.name, tables.get(law.c.name))
         if info.data["opensees"]:
             units |= {name: unit_for_script(tables[name], name) for name in tables if name not in units}
         return {name: in_unit(table, units.get(name), name) for name, table in tables.items()}

@@ -143,3 +143,11 @@ def test_truncation_rescales_the_density_between_its_ends(kind):
     assert cut.support() == pytest.approx((180, 260))
     assert cut.pdf(210) == pytest.approx(whole.pdf(210) / quad(whole.pdf, 180, 260)[0])
     np.testing.assert_allclose(cut.cdf(cut.ppf([0.1, 0.7])), [0.1, 0.7])
+
+
+def test_an_uncertain_power_law_damper_needs_an_unambiguous_unit_too():
+    table = two_masses()
+    table["specimens"]["link"]["emulator"] = {"law": "damper", "c": "$c", "exponent": 0.3}
+    table["parameters"]["c"] = PER_MILLIMETRE
+    with pytest.raises(InputError, match=r"parameters.c: .*force at 1 m/s"):
+        build(table)
