@@ -59,5 +59,6 @@ def plotted(page, caption):
     plot = page.locator("figure", has=page.locator("figcaption", has_text=caption)).first.locator(".plot")
     plot.scroll_into_view_if_needed()
     plot.locator(".main-svg").first.wait_for()
+    page.wait_for_function("plot => plot.drawnFrom === plot.dataset.figure", arg=plot.element_handle())
     traces = plot.evaluate("plot => plot.data.map(each => [each.name ?? '', [...each.x], [...each.y]])")
     return {name: (x, y) for name, x, y in traces}

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import deque
+from statistics import median
 from time import perf_counter
 
 from ..errors import Refused
@@ -17,6 +18,7 @@ _MOST_WAITING = 4096
 _LONGEST_PAYLOAD = 16 * 1024
 _EMPTY_FRAME = b"\xc0"
 _STALL = 0.025
+_STALL_TRIALS, _ENOUGH_PROMPT = 7, 3
 _BASELINE_QUERIES, _BASELINE_TIME = 10, 0.2
 _UNHEARD = "check that it is switched on, has this topic, and that the broker's access list admits both"
 _NO_DELAY = "set `set_tcp_nodelay true` in Mosquitto's configuration (TCP_NODELAY in another broker)"
@@ -109,18 +111,18 @@ class MqttDriver(WireDriver):
         return f"{problem}; {_NO_DELAY}"
 
     async def _measure_stall(self) -> float:
-        """Under Nagle's algorithm the second of two messages always waits; a busy link delays only some."""
-        alone = second = float("inf")
+        """Under Nagle's algorithm the second of two messages nearly always waits; a busy link delays only some."""
+        alone, seconds = float("inf"), []
         end = perf_counter() + _BASELINE_TIME
         for _ in range(_BASELINE_QUERIES):
             if perf_counter() < end:
                 alone = min(alone, await self._time_query(b""))
-        for _ in range(5):
+        for _ in range(_STALL_TRIALS):
             alone = min(alone, await self._time_query(b""), await self._time_query(b""))
-            second = min(second, await self._time_query(_EMPTY_FRAME))
-            if second - alone < _STALL:
+            seconds.append(await self._time_query(_EMPTY_FRAME))
+            if sum(second - alone < _STALL for second in seconds) >= _ENOUGH_PROMPT:
                 return 0.0
-        return second - alone
+        return median(seconds) - alone
 
     async def _time_query(self, before: bytes) -> float:
         start = perf_counter()
