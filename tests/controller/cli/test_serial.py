@@ -86,7 +86,8 @@ def test_a_killed_host_leaves_the_actuator_held_and_the_test_is_stored_as_stoppe
     device = bay.device._device
 
     def kill_in_mid_test():
-        if len(bay.hardware.runs) == 2 and device._done == 345:
+        # Only its next target shows that the host has had the reading of step 345.
+        if len(bay.hardware.runs) == 2 and device._newest == 346:
             host.kill()
 
     bay.hardware.on_tick = kill_in_mid_test
