@@ -14,13 +14,20 @@ from .support.figures import print_section
 from .support.functions import Floats
 from .support.kriging_peers import PEERS, smt
 
-TUNED_ON = [("Peaks", 50), ("Branin", 50), ("Friedman", 200), ("Friedman", 1000)]
+TUNED_ON = [
+    ("Peaks", 50),
+    ("Branin", 50),
+    ("Hartmann", 50),
+    ("Friedman", 200),
+    ("Friedman", 1000),
+    ("Hartmann", 1000),
+]
 UNSEEN = [
     ("Currin", 50),
-    ("Hartmann", 50),
+    ("Two-link arm", 50),
     ("Two-link arm", 200),
     ("Transmissibility", 200),
-    ("Hartmann", 1000),
+    ("Transmissibility", 1000),
 ]
 DESIGNS = {50: 9, 200: 3, 1000: 1}
 SMT_DESIGNS = {50: 9, 200: 1, 1000: 1}

@@ -12,7 +12,7 @@ from .likelihood import Likelihood, Trial
 from .marginals import MAX_DEGREE, bounding_box, legendre_recurrence
 from .process import Process
 from .regression import choice_cost, useful_columns
-from .search import fast_search, thorough_search
+from .search import cross_validated, fast_search, thorough_search
 
 MAX_POINTS = 4_000
 _MAX_TERMS = 120
@@ -132,7 +132,8 @@ class _Fitter:
         if self.settings.polynomial != "never":
             best = self._with_polynomial(best)
         if self.settings.search == "thorough":
-            best = replace(best, trial=thorough_search(best.likelihood, best.trial, self.settings.seed))
+            likeliest = thorough_search(best.likelihood, best.trial, self.settings.seed)
+            best = replace(best, trial=cross_validated(best.likelihood, likeliest))
         return self._finish(best)
 
     def process_like(self, model: Process) -> Process:

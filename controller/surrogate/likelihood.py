@@ -47,6 +47,13 @@ class Trial:
         """The correlation matrix's inverse times the residual of the trend."""
         return dtrsm(self.triangle[-1, -1], self.factor, self.basis[:, -1:], 0, 1, 1)[:, 0]
 
+    def projected(self) -> tuple[Floats, Floats]:
+        """The upper triangle of the precision that the trend leaves, and its product with the values."""
+        count = len(self.diagonal)
+        precision, weights = np.empty((count, count)), np.empty(count)
+        project(self.factor, self.basis, self.triangle.item(-1), precision, weights)
+        return precision, weights
+
 
 class Likelihood:
     """`features` are (directions, points) on the unit cube; `columns` is the trend, then the values.
@@ -100,8 +107,7 @@ class Likelihood:
     def derivatives(self, trial: Trial) -> tuple[Floats, Floats]:
         """The cost's gradient, and the average information matrix, which stands in for its Hessian."""
         size, count, residual = len(trial.parameters), len(self.floor), trial.triangle.item(-1)
-        precision, weights = np.empty((count, count)), np.empty(count)
-        project(trial.factor, trial.basis, residual, precision, weights)
+        precision, weights = trial.projected()
         moved, information = np.zeros((size, count)), np.empty((size, size))
         gradient = scale_derivatives(self.kernel, trial.sites, trial.correlation, precision, weights, moved)
         if size > self.directions:

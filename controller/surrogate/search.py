@@ -13,6 +13,8 @@ from .likelihood import Likelihood, Trial
 _MAX_STEPS = 40
 # A fit that leaves this share of the variance to noise gets a second start.
 _NOISY = 1e-3
+# With fewer points, leave-one-out errors mislead as often as they help.
+_FEWEST_TO_VALIDATE = 100
 
 
 def fast_search(likelihood: Likelihood, start: Floats | None = None) -> Trial:
@@ -37,6 +39,31 @@ def thorough_search(likelihood: Likelihood, fast: Trial, seed: int) -> Trial:
     effort: dict[str, Any] = {"popsize": 8, "maxiter": 40, "tol": 0.0, "atol": 0.3, "polish": False}
     found = differential_evolution(cost, bounds, x0=fast.parameters, rng=seed, **effort)
     return _descend(likelihood, likelihood.trial(found.x) or fast, tolerance=1e-3)
+
+
+def cross_validated(likelihood: Likelihood, likeliest: Trial) -> Trial:
+    """Weigh leave-one-out errors too: the likeliest length scales are the best only if the kernel is true."""
+    from scipy.optimize import minimize
+
+    directions, count = likelihood.features.shape
+    if count < _FEWEST_TO_VALIDATE:
+        return likeliest
+
+    def moved(shift: Floats) -> Trial | None:
+        parameters = likeliest.parameters.copy()
+        parameters[:directions] += shift
+        return likelihood.trial(parameters.clip(likelihood.low, likelihood.high))
+
+    def cost(shift: Floats) -> float:
+        if (trial := moved(shift)) is None:
+            return 1e12
+        precision, weights = trial.projected()
+        errors = np.abs(weights) / np.maximum(precision.diagonal(), 1e-12)
+        return trial.cost + 0.5 * count * math.log(errors.mean() + 1e-16)
+
+    simplex = 0.2 * np.eye(directions + 1, directions, -1)
+    effort = {"initial_simplex": simplex, "maxfev": 15 * directions}
+    return moved(minimize(cost, simplex[0], method="Nelder-Mead", options=effort).x) or likeliest
 
 
 def _scan(likelihood: Likelihood) -> Trial:

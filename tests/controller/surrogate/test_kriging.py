@@ -153,6 +153,19 @@ def test_the_thorough_search_is_repeatable():
     assert_array_equal(first.predict(UNSEEN), second.predict(UNSEEN))
 
 
+def test_the_thorough_search_predicts_better_where_the_likeliest_scales_are_too_long():
+    def bump(points):
+        x, y = 8 * points.T - 2
+        return x * np.exp(-(x**2) - y**2)
+
+    points = design(200)
+    fast, thorough = (
+        np.std(Kriging(search=search).fit(points, bump(points)).predict(UNSEEN) - bump(UNSEEN))
+        for search in ("fast", "thorough")
+    )
+    assert thorough < fast / 2
+
+
 @pytest.mark.parametrize("kind", [Kriging, PCK])
 def test_too_many_points_are_refused_before_any_matrix_is_made(kind):
     points = np.random.default_rng(0).random((300_000, 2))
