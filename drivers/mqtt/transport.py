@@ -18,6 +18,8 @@ _MOST_WAITING = 4096
 _LONGEST_PAYLOAD = 16 * 1024
 _EMPTY_FRAME = b"\xc0"
 _STALL = 0.025
+# Two messages that a busy broker reads together leave in one packet, which hides the stall.
+_APART = 0.008
 _STALL_TRIALS, _ENOUGH_PROMPT = 7, 3
 _BASELINE_QUERIES, _BASELINE_TIME = 10, 0.2
 _UNHEARD = "check that it is switched on, has this topic, and that the broker's access list admits both"
@@ -125,8 +127,9 @@ class MqttDriver(WireDriver):
         return median(seconds) - alone
 
     async def _time_query(self, before: bytes) -> float:
-        start = perf_counter()
         if before:
             await self._transport.write(before)
+            await asyncio.sleep(_APART)
+        start = perf_counter()
         await self.status()
         return perf_counter() - start
