@@ -119,5 +119,7 @@ class Chain:
         try:
             from arviz_base import from_dict
         except ImportError as error:
-            raise ImportError("export to ArviZ needs arviz-base: pip install 'hybridlab[arviz]'") from error
+            raise ImportError(
+                "export to ArviZ needs arviz-base: install hybridlab with its `arviz` extra"
+            ) from error
         return from_dict(self.to_dict())
