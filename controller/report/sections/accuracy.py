@@ -11,6 +11,7 @@ from ..charts import (
     NINETY_PERCENT,
     ORANGE,
     SERIES,
+    axis,
     chart,
     count_axis,
     error_bars,
@@ -104,4 +105,9 @@ def _foretold(subject: Subject, name: str) -> Chart | None:
         trace = points(tested, mean, label, colour, [f"Test {test.number}" for test in group])
         traces.append(trace | {"error_y": error_bars(NINETY_PERCENT * sd, NINETY_PERCENT * sd, colour)})
     unit = subject.units[name]
-    return chart(f"{name}: predicted, then tested", traces, unit.title("Tested"), unit.title("Predicted"))
+    # The first tests' long whiskers would flatten everything else.
+    heights = np.concatenate([trace["y"] for trace in traces])
+    margin = np.ptp(heights) / 8
+    span = {"range": [heights.min() - margin, heights.max() + margin]} if margin else {}
+    predicted = axis(unit.title("Predicted"), **span)
+    return chart(f"{name}: predicted, then tested", traces, unit.title("Tested"), predicted)
