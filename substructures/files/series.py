@@ -121,7 +121,9 @@ def _from_table(table: Table) -> Signals:
 
 
 def _from_matlab(content: bytes) -> Signals:
-    shapes = {name: shape for name, shape in matlab_shapes(content).items() if min(shape) and max(shape) > 1}
+    every = matlab_shapes(content)
+    shapes = {name: shape for name, shape in every.items() if min(shape) and max(shape) > 1}
+    steps = [name for name, shape in every.items() if name.lower() == "dt" and shape == (1, 1)]
     _check_count(sum(map(min, shapes.values())))
 
     def load(name: str, index: int) -> Array:
@@ -132,7 +134,8 @@ def _from_matlab(content: bytes) -> Signals:
             Series(_part_name(name, index, min(shape)), "", partial(load, name, index))
             for name, shape in shapes.items()
             for index in range(min(shape))
-        ]
+        ],
+        [f"dt: {matlab_variable(content, name).item()!r}" for name in steps],
     )
 
 

@@ -17,6 +17,7 @@ ROW_BY_ROW = "rows"
 
 _OTHER_QUANTITIES = {"a velocity": ("m/s", "vel"), "a displacement": ("m", "disp")}
 _LONGEST_STEP = 0.5  # s; a column that rises faster counts samples, or milliseconds
+_FEWEST_COUNTED = 20
 _UNITS_REMARK = re.compile(
     r"(?:\bunits?\s*(?:of|[:=])|^\W*(?:ground )?accel\w*\s*(?:\bin\b|[(\[]))\s*([^\s,;()\]]+)", re.IGNORECASE
 )
@@ -39,10 +40,28 @@ def read_plain(signals: Signals, wanted: str | int | None) -> list[Channel]:
     if all(kinds):
         raise not_acceleration(kinds[0])
     return [
-        Channel(lambda one=one: one.values, steps[0] if steps else dt, one.unit or units, "", one.name)
+        Channel(
+            lambda one=one: _without_count(one.values),
+            steps[0] if steps else dt,
+            one.unit or units,
+            "",
+            one.name,
+        )
         for one, kind in zip(others, kinds, strict=True)
         if not kind
     ]
+
+
+def _without_count(values: Array) -> Array:
+    """Many programs write the number of samples above them."""
+    if values.size <= _FEWEST_COUNTED:
+        return values
+    if values.size - 2 in values[:2]:
+        raise InputError(
+            f"its first numbers, {values[0]:g} and {values[1]:g}, seem to be a count and a time step. "
+            "Begin their lines with #, and give dt."
+        )
+    return values[1:] if values[0] == values.size - 1 else values
 
 
 def _stated_units(remarks: Sequence[str]) -> str:

@@ -191,3 +191,19 @@ def test_real_records(shared_data):
             assert_matches(read_motion(path, None if "dt" in entry else given["dt"], given["units"]), given)
         for channel in entry.get("channels", []):
             assert_matches(read_motion(path, channel=channel["channel"]), channel)
+
+
+def test_a_count_above_the_samples_is_not_one_of_them(tmp_path):
+    (path := tmp_path / "counted.txt").write_text("60\n" + columns(IN_GAL))
+    assert read_motion(path, dt=0.02, units="gal").acceleration == pytest.approx(IN_G * GRAVITY)
+    for head in ("60\n0.02\n", "0.02\n60\n"):
+        path.write_text(head + columns(IN_GAL))
+        with pytest.raises(InputError, match="a count and a time step"):
+            read_motion(path, dt=0.02, units="gal")
+
+
+def test_a_matlab_file_may_state_its_step(tmp_path):
+    scipy.io.savemat(path := tmp_path / "record.mat", {"ag": IN_G, "dt": 0.02})
+    assert read_motion(path, units="g").dt == 0.02
+    with pytest.raises(InputError, match=r"time step is 0\.02"):
+        read_motion(path, dt=0.01, units="g")
