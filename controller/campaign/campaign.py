@@ -28,6 +28,7 @@ class Campaign:
     """Holds the folder against other writers until `close`, or the end of its `with` block.
 
     With a study it starts the folder, or resumes it if the physics is the same.
+    With `physical` it refuses a campaign of the other kind, before it changes anything.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class Campaign:
         seed: int | None = None,
         tests: int | None = None,
         scheduler: str | None = None,
+        physical: bool | None = None,
     ) -> None:
         path = Path(path)
         if study is None:
@@ -47,6 +49,8 @@ class Campaign:
             if study is not None and not (path / LEDGER).exists():
                 opening.create(path, study, seed)
             self.folder = Folder(path)
+            if physical is not None:
+                self.require_kind(physical)
             self.study = (study or opening.stored_study(self.folder)).with_tests(tests)
             self._take_in_histories()
             opening.adopt(self.folder, self.study, seed)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.io import savemat
 
+from ...substructures.errors import InputError
 from ...substructures.files.writing import write_csv
 from ..learning.learner import unpack
 from ..results import History
@@ -21,6 +22,12 @@ def export(path: str | Path, out: str | Path | None = None, *, histories: bool =
     """Writes `tests.csv`, `posterior.csv`, `campaign.mat` and the histories, and returns their folder."""
     folder = Folder(path)
     study, target = stored_study(folder), Path(out or folder.path / "export")
+    if out and not (target / "campaign.mat").exists():
+        for name in ("tests.csv", "posterior.csv"):
+            if (target / name).exists():
+                raise InputError(
+                    f"{target / name} is not from an earlier export; move it, or export elsewhere"
+                )
     target.mkdir(parents=True, exist_ok=True)
     tests, units = [each for each in folder.tests.values() if each.result], folder.about["units"]
     facts = _facts(tests, units)
@@ -39,6 +46,8 @@ def export(path: str | Path, out: str | Path | None = None, *, histories: bool =
         samples = dict(zip(study.parameters, unpack(stored)["samples"].T, strict=True))
         write_csv(target / "posterior.csv", samples, units)
         matlab["posterior"] = _labelled(samples, units)
+    else:
+        (target / "posterior.csv").unlink(missing_ok=True)
     savemat(target / "campaign.mat", matlab, oned_as="column")
     for test in tests if histories else ():
         if (history := test.history) is not None:

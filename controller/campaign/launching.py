@@ -48,9 +48,7 @@ def run_campaign(
         async with lab.stations(campaign.folder.path, remaining) as stations:
             return await run_on(campaign, stations, authorise=lab.authorise, on_result=on_result)
 
-    with Campaign(out, lab.study, seed, scheduler=scheduler) as campaign:
-        if lab.physical is not None:
-            campaign.require_kind(lab.physical)
+    with Campaign(out, lab.study, seed, scheduler=scheduler, physical=lab.physical) as campaign:
         if on_start:
             on_start(campaign)
         outcome = block_on(run(campaign))
@@ -78,7 +76,8 @@ def run_test(
         async with lab.stations(campaign.folder.path, 1) as stations:
             await run_on(campaign, stations, authorise=lab.authorise, only=test)
 
-    with Campaign(out or Path("runs", f"test-{datetime.now():%Y%m%d-%H%M%S}"), lab.study) as campaign:
+    folder = out or Path("runs", f"test-{datetime.now():%Y%m%d-%H%M%S}")
+    with Campaign(folder, lab.study, physical=lab.physical) as campaign:
         test = campaign.add(point)
         try:
             block_on(run(campaign, test))

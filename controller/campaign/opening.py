@@ -1,5 +1,6 @@
 """Starts a campaign folder, or checks that a study may go on in one."""
 
+import json
 import platform
 import uuid
 from importlib.metadata import version
@@ -16,6 +17,7 @@ from ..study import Study, study_from_json
 _PHYSICS = ("structure", "opensees", "specimens", "motion", "integration", "parameters")
 _NOT_PHYSICS = ("twin", "description", "timeout", "start_timeout")
 _ONLY_A_BUDGET = ("tests", "target_error", "validation", "shakedown", "seed")
+_Values = dict[str, dict[str, float]]
 
 
 def create(path: Path, study: Study, seed: int | None) -> None:
@@ -52,14 +54,11 @@ def adopt(folder: Folder, study: Study, seed: int | None) -> None:
             f"the study's physics has changed since {folder.path} was begun ({changed} differs), "
             "so its tests no longer apply; undo the change, or use a new folder"
         )
-    redefined = [
-        name
-        for name, each in new["responses"].items()
-        if _first_difference(each, old["responses"].get(name), ("limit",))
-    ]
-    removed = old["responses"].keys() - new["responses"].keys()
-    events = _recomputed(folder, study, redefined) if redefined or removed else []
     documents: dict[str, Any] = {"about": folder.about | _outline(study), "study": new}
+    events = []
+    if _definitions(old) != _definitions(new):
+        values = documents["values"] = _values_by_definition(folder, _definitions(old))
+        events = _recomputed(folder, study, values)
     reordered = any(list(old[key]) != list(new[key]) for key in ("parameters", "responses"))
     if reordered or _first_difference(old, new, ("name", "description", *_ONLY_A_BUDGET)):
         events.append(Event("restudied"))
@@ -93,22 +92,37 @@ def _first_difference(old: Any, new: Any, ignored: tuple[str, ...], key: str = "
     return ""
 
 
-def _recomputed(folder: Folder, study: Study, redefined: list[str]) -> list[Event]:
-    events = []
+def _definitions(study: dict[str, Any]) -> dict[str, str]:
+    """By name, all that decides a response's value."""
+    return {
+        name: json.dumps([name, response | {"limit": None}], sort_keys=True)
+        for name, response in study["responses"].items()
+    }
+
+
+def _values_by_definition(folder: Folder, definitions: dict[str, str]) -> _Values:
+    """With those of responses that are gone: a value that a lab typed in cannot be computed again."""
+    values: _Values = folder.ledger.document("values", {})
+    for test in folder.tests.values():
+        for name, value in test.responses.items():
+            values.setdefault(str(test.number), {})[definitions.get(name, name)] = value
+    return values
+
+
+def _recomputed(folder: Folder, study: Study, values: _Values) -> list[Event]:
+    events, definitions = [], _definitions(study.to_json())
     for test in folder.tests.values():
         if test.result is None:
             continue
-        responses = {
-            name: value
-            for name, value in test.responses.items()
-            if name in study.responses and name not in redefined
-        }
-        history = test.history if redefined else None
+        known = values.get(str(test.number), {})
+        responses = {name: known[each] for name, each in definitions.items() if each in known}
+        missing = [name for name in definitions if name not in responses]
+        history = test.history if missing else None
         if history is not None and (not test.sound or replayable(study, test.parameters, history)):
             responses = replay(study, test.parameters, history, test.amplitude) | responses
-        elif redefined and test.sound:
+        elif missing and test.sound:
             raise InputError(
-                f"responses.{redefined[0]}: test {test.number} has no history that it can be computed from; "
+                f"responses.{missing[0]}: test {test.number} has no history that it can be computed from; "
                 "undo the change, or withdraw that test first"
             )
         events.append(Event("recomputed", test.number, {"responses": responses}))

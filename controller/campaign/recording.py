@@ -138,9 +138,9 @@ def _sorted_out(study: Study, values: Mapping[str, float | str]) -> tuple[dict[s
             raise InputError(f"there is no response or parameter '{written}'; {suggest(written, known)}")
         if name in parsed:
             raise InputError(f"'{name}' is given twice")
-        is_magnitude = name in study.responses and not study.responses[name].dissipated
+        sign = study.responses[name].sign if name in study.responses else "any"
         try:
-            parsed[name] = parse_number(value, known[name].unit, "not negative" if is_magnitude else "any")
+            parsed[name] = parse_number(value, known[name].unit, sign)
         except ValueError as error:
             raise InputError(f"{name}: {error}") from None
     parameters, responses = (

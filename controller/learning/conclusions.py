@@ -46,6 +46,7 @@ def conclude(learner: Learner, records: Sequence[TestRecord], knowledge: Knowled
             samples = rng.permutation(chain.pooled)[:8192, : len(study.parameters)]
         elif chain is not None:
             found["warnings"].append(f"No posterior is given: {chain.problem}")
+        found["warnings"] += learner.observer.doubts(tests, predictor, samples)
         points, found["estimates"] = population(study, rng), {}
         for name in study.responses:
             estimates = found["estimates"][name] = describe_response(predictor, name, points, coverage, rng)

@@ -86,24 +86,26 @@ def describe_response(
     predictor: Predictor, name: str, points: Array, coverage: Coverage, rng: np.random.Generator
 ) -> dict[str, Any]:
     """The response's distribution over `points`, which may be the prior's or a posterior's."""
-    values, draws = predictor.mean(points, name), predictor.sample(points[:_JOINT_POINTS], name, _DRAWS, rng)
+    response = coverage.study.responses[name]
+    values, least = response.possible(predictor.mean(points, name)), response.possible(-np.inf)
+    draws = response.possible(predictor.sample(points[:_JOINT_POINTS], name, _DRAWS, rng))
     few, untested = values[:_JOINT_POINTS], coverage.untested(points)
     low, high = np.quantile(values, [1e-4, 1 - 1e-4])
     levels = np.linspace(low, high + 0.1 * (high - low), 80)
     counts, edges = np.histogram(values, 40, (low, max(high, low + 1e-9 * abs(low) + 1e-30)))
     found = {
-        "mean": _spread_around(values.mean(), few.mean(), draws.mean(axis=1)),
+        "mean": _spread_around(values.mean(), few.mean(), draws.mean(axis=1), least),
         "sd": _spread_around(values.std(), few.std(), draws.std(axis=1), least=0.0),
         "quantiles": {
             f"{level:g}": _spread_around(
-                np.quantile(values, level), np.quantile(few, level), np.quantile(draws, level, axis=1)
+                np.quantile(values, level), np.quantile(few, level), np.quantile(draws, level, axis=1), least
             )
             for level in _QUANTILES
         },
         "histogram": {"edges": edges.tolist(), "shares": (counts / len(values)).tolist()},
         "exceedance_curve": {"levels": levels.tolist()} | _exceedance(levels, values, draws, untested),
     }
-    if (limit := coverage.study.responses[name].limit) is not None:
+    if (limit := response.limit) is not None:
         at_limit = _exceedance(np.array([limit]), values, draws, untested)
         found["exceedance"] = {"limit": limit} | {key: each[0] for key, each in at_limit.items()}
     return found

@@ -1,6 +1,6 @@
 """The uncertain parameters' posterior, from the study's observations through the surrogate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +14,8 @@ from ..study import Study
 from .predictor import Predictor, fit_surrogate, tested_points
 
 _MOST_COMPONENTS = 16
+_FEWEST_HISTORIES = 3
+_LARGEST_MISFIT = 4.0
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,12 @@ class _Evidence:
     predict: Callable[[Array], tuple[Array, Array]]
     observed: Array
     noise: Array
+
+    def misfit(self, points: Array) -> float:
+        """In standard deviations, the worst value's at the best of the points. Inferred noise explains anything."""
+        mean, sd = self.predict(points)
+        misfits = np.abs(mean - self.observed) / np.hypot(sd, self.noise)
+        return float(np.nan_to_num(misfits).max(axis=1).min())
 
 
 class Observer:
@@ -38,13 +46,7 @@ class Observer:
         seed: int,
     ) -> Chain | None:
         study = self._study
-        peaks = {name: each for name, each in study.observations.items() if each.times is None}
-        evidence = [
-            part for name in study.observations if name not in peaks and (part := self._curve(name, tests))
-        ]
-        if peaks:
-            values, noise = np.array([[each.value, each.sd] for each in peaks.values()]).T
-            evidence.append(_Evidence(lambda points: predictor.predict(points, list(peaks)), values, noise))
+        evidence = [part for name in study.observations if (part := self._evidence(name, tests, predictor))]
         if not evidence:
             return None
 
@@ -63,10 +65,33 @@ class Observer:
             names=list(study.parameters),
         )
 
+    def doubts(
+        self, tests: Sequence[TestRecord], predictor: Predictor, samples: Array | None
+    ) -> Iterator[str]:
+        """Chains agree just as well on the least bad point, and on a posterior that leaves an observation out."""
+        for name in self._study.observations:
+            if (evidence := self._evidence(name, tests, predictor)) is None:
+                yield (
+                    f"The observed history of {name} is not used: that takes {_FEWEST_HISTORIES} tests "
+                    "whose own histories are stored, and run to the end."
+                )
+            elif samples is not None and (misfit := evidence.misfit(samples[:1024])) > _LARGEST_MISFIT:
+                yield (
+                    f"Do not trust the posterior: even its best point misses the observed {name} by {misfit:,.0f} "
+                    "standard deviations. Check the observations, their units, and the parameters' ranges."
+                )
+
+    def _evidence(self, name: str, tests: Sequence[TestRecord], predictor: Predictor) -> _Evidence | None:
+        observation = self._study.observations[name]
+        if observation.times is not None:
+            return self._curve(name, tests)
+        value, noise = np.array([[observation.value], [observation.sd]])
+        return _Evidence(lambda points: predictor.predict(points, [name]), value, noise)
+
     def _curve(self, name: str, tests: Sequence[TestRecord]) -> _Evidence | None:
         """Compares principal components: the surrogate's errors are shared by neighbouring instants, not by those."""
         traced = [(test, curves[name]) for test in tests if (curves := self._sampled(test))]
-        if len(traced) < 3:
+        if len(traced) < _FEWEST_HISTORIES:
             return None
         observation, curves = self._study.observations[name], np.array([curve for _, curve in traced])
         centre = curves.mean(axis=0)

@@ -124,6 +124,7 @@ def emulate(
 ) -> TestResult:
     """One test on ideal actuators, with its history, and without any driver."""
     require_emulators(study, stand_ins)
+    parameters = study.point(parameters)
     if needs_python(study, stand_ins):
         history = _emulate_in_python(study, parameters, amplitude, stand_ins or {})
         responses = replay(study, parameters, history, amplitude)
@@ -131,7 +132,7 @@ def emulate(
         batch = Batch(study, parameters, amplitude=amplitude, stand_ins=stand_ins, traced=True)
         history, responses = batch.history(), {name: float(each[0]) for name, each in batch.responses.items()}
     timing = {"steps": history.steps, "missed": 0}
-    return TestResult("completed", dict(parameters), responses, timing=timing, history=history)
+    return TestResult("completed", parameters, responses, timing=timing, history=history)
 
 
 def _emulate_in_python(

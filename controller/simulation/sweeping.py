@@ -109,19 +109,31 @@ def _rebuild(text: str, runs_scripts: bool) -> Study:
 
 
 def point_columns(study: Study, points: Any) -> tuple[dict[str, Array], int]:
-    if not isinstance(points, Mapping):
-        table = np.asarray(points, dtype=float)
+    """Whatever has keys is read by name, so that the order of a data frame's columns does not matter."""
+    if hasattr(points, "keys"):
+        given = dict(_column(study, str(written), points[written]) for written in points.keys())  # noqa: SIM118
+        if len(given) < len(points.keys()):
+            raise InputError("a parameter is given twice")
+        count = max((column.size for column in given.values()), default=1)
+    else:
+        table = np.asarray(points)
         if table.ndim != 2 or table.shape[1] != len(study.parameters):
             raise InputError(f"points need one column for each of {', '.join(study.parameters)}")
-        points, count = dict(zip(study.parameters, table.T, strict=True)), len(table)
-    else:
-        count = max((np.size(column) for column in points.values()), default=1)
+        given = dict(_column(study, *each) for each in zip(study.parameters, table.T, strict=True))
+        count = len(table)
     columns = {}
-    for name, column in (study.point(dict.fromkeys(points, 0.0)) | dict(points)).items():
+    for name, column in (study.medians | given).items():
         if np.size(column) not in (1, count) or not np.isfinite(column).all():
             raise InputError(f"'{name}' needs a finite value for each of the {count} points")
-        columns[name] = np.broadcast_to(np.asarray(column, dtype=float), count)
+        columns[name] = np.broadcast_to(column, count)
     return columns, count
+
+
+def _column(study: Study, written: str, values: ArrayLike) -> tuple[str, Array]:
+    name, column = study.parameter_named(written), np.ravel(values)
+    if column.dtype.kind not in "iuf":
+        column = [study.point({name: str(each)})[name] for each in column]
+    return name, np.asarray(column, dtype=float)
 
 
 def _cut(columns: dict[str, Array], part: slice) -> dict[str, Array]:

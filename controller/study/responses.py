@@ -81,6 +81,14 @@ class Response(Section):
     def unit(self) -> str:
         return "" if self.height else _UNITS[self.quantity]
 
+    @property
+    def sign(self) -> Literal["any", "not negative"]:
+        return "any" if self.dissipated else "not negative"
+
+    def possible(self, values: Any) -> Any:
+        """A surrogate may dip below zero, but a magnitude cannot."""
+        return values if self.dissipated else np.maximum(values, 0.0)
+
 
 class Observation(Section):
     """A response as measured on the real structure: its value, or its whole history."""
@@ -94,15 +102,17 @@ class Observation(Section):
     """With `values`, in place of `file`."""
     values: list[Written] | None = None
 
-    def in_unit(self, unit: str, info: ValidationInfo) -> Self:
+    def in_unit(self, response: Response, info: ValidationInfo) -> Self:
         """With its numbers in the response's unit, and its file read."""
+        unit = response.unit
         sd = None if self.sd is None else _number(self.sd, unit, "sd", "positive")
         if sum(way is not None for way in (self.value, self.file, self.values)) != 1:
             raise ValueError("give one of value, file and values")
         if self.value is not None:
             if sd is None:
                 raise Misplaced("sd", "a value needs its standard deviation; add it")
-            return self.model_copy(update={"value": _number(self.value, unit, "value"), "sd": sd})
+            value = _number(self.value, unit, "value", response.sign)
+            return self.model_copy(update={"value": value, "sd": sd})
         if self.file is not None:
             from ...substructures.files.columns import read_columns
 

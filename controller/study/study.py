@@ -75,7 +75,7 @@ class Study(Section):
             if name not in responses:
                 raise Misplaced(name, f"there is no such response; {suggest(name, responses)}")
             try:
-                converted[name] = observation.in_unit(responses[name].unit, info)
+                converted[name] = observation.in_unit(responses[name], info)
             except ValueError as error:
                 key = f"{name}.{error.key}" if isinstance(error, Misplaced) else name
                 raise Misplaced(key, str(error)) from None
@@ -198,10 +198,9 @@ class Study(Section):
         self, values: Mapping[str, float | str] | None = None, /, **more: float | str
     ) -> dict[str, float]:
         """Every parameter's value in SI: as given, perhaps with a unit, or else its median."""
-        point, spelling = dict(self.medians), {name.casefold(): name for name in self.parameters}
+        point = dict(self.medians)
         for written, value in {**(values or {}), **more}.items():
-            if (name := spelling.get(written.casefold())) is None:
-                raise InputError(f"there is no parameter '{written}'; {suggest(written, self.parameters)}")
+            name = self.parameter_named(written)
             try:
                 point[name] = parse_number(
                     value if isinstance(value, str) else float(value), self.parameters[name].unit
@@ -209,6 +208,13 @@ class Study(Section):
             except ValueError as error:
                 raise InputError(f"{name}: {error}") from None
         return point
+
+    def parameter_named(self, written: str) -> str:
+        """The study's own spelling of a name in any letter case."""
+        for name in self.parameters:
+            if name.casefold() == written.casefold():
+                return name
+        raise InputError(f"there is no parameter '{written}'; {suggest(written, self.parameters)}")
 
     def with_emulators(self, emulators: Mapping[str, Sequence[LawSpec]]) -> Self:
         """The same study with other stand-ins for these specimens."""

@@ -116,3 +116,44 @@ def test_an_export_has_units_and_keeps_names_as_text(tmp_path):
     matlab = loadmat(folder / "campaign.mat", simplify_cells=True)
     np.testing.assert_array_equal(matlab["responses"]["values"], peaks)
     assert list(matlab["parameters"]["units"]) == ["N/m", "N/m"]
+
+
+def record_four(folder, table):
+    study = build(table)
+    with Campaign(folder, study) as campaign:
+        for _ in range(4):
+            record(campaign, emulate(study, campaign.ask().parameters).responses)
+        campaign.conclude()
+    return [test.responses for test in campaign.tests]
+
+
+def test_a_response_that_is_removed_and_put_back_has_its_values_again(tmp_path):
+    typed, fewer = record_four(tmp_path, two_masses()), two_masses()
+    del fewer["responses"]["sway"]
+    with pytest.raises(InputError, match="takes no emulated tests"):
+        run_campaign(build(fewer), tmp_path)
+    assert Folder(tmp_path).about["response_names"] == ["elongation", "sway"]
+    with Campaign(tmp_path, build(fewer)) as campaign:
+        assert list(campaign.test(1).responses) == ["elongation"]
+    other = fewer["responses"] | {"sway": {"peak": "displacement", "of": 2}}
+    with pytest.raises(InputError, match="test 1 has no history"):
+        Campaign(tmp_path, build(two_masses(responses=other)))
+    with Campaign(tmp_path, build(two_masses())) as campaign:
+        assert [test.responses for test in campaign.tests] == typed
+
+
+def test_an_observed_history_that_cannot_be_used_is_named(tmp_path):
+    record_four(tmp_path, two_masses(observations={"sway": {"times": [0, 1, 2], "values": [0, 0.01, 0]}}))
+    assert "observed history of sway is not used" in read_status(tmp_path)["warnings"][0]
+
+
+def test_an_export_replaces_an_earlier_one_and_nothing_else(tmp_path):
+    observed = two_masses(observations={"sway": {"value": "100 mm", "sd": "30 mm"}})
+    record_four(folder := tmp_path / "campaign", observed)
+    assert (export(folder, tmp_path / "out") / "posterior.csv").exists()
+    Campaign(folder, build(two_masses())).close()
+    assert not (export(folder, tmp_path / "out") / "posterior.csv").exists()
+    (tmp_path / "tests.csv").write_text("mine")
+    with pytest.raises(InputError, match="not from an earlier export"):
+        export(folder, tmp_path)
+    assert (tmp_path / "tests.csv").read_text() == "mine"

@@ -130,6 +130,38 @@ def test_observations_lead_back_to_the_parameters_that_made_them(tmp_path, whole
     for name, value in truth.items():
         assert abs(posterior[name]["mean"] - value) < 3 * posterior[name]["sd"]
     assert posterior["k1"]["sd"] < (0.03 if whole_curve else 0.25) * truth["k1"]
+    assert read_status(tmp_path)["warnings"] == []
+
+
+def test_an_observation_that_nothing_reproduces_is_not_trusted(tmp_path):
+    run_campaign(build(two_masses(observations={"sway": {"value": 38, "sd": "1 mm"}})), tmp_path)
+    assert "misses the observed sway" in read_status(tmp_path)["warnings"][0]
+    with pytest.raises(InputError, match=r"observations\.sway\.value: .*negative"):
+        build(two_masses(observations={"sway": {"value": "-38 mm", "sd": "1 mm"}}))
+
+
+def test_no_estimate_or_prediction_of_a_magnitude_is_negative(tmp_path):
+    study = build(two_masses(responses={"left": {"residual": "deformation", "of": "link"}}))
+    run_campaign(study, tmp_path)
+    assert read_status(tmp_path)["estimates"]["left"]["quantiles"]["0.05"]["low"] == 0
+    assert predict(tmp_path, study.inputs.draw(2000, 1))["left"].min() == 0
+
+
+def test_columns_are_read_by_name_in_any_case_order_or_unit():
+    class Frame:
+        def keys(self):
+            return ["k2", "k1"]
+
+        def __getitem__(self, name):
+            return {"k2": [1e6], "k1": [3e5]}[name]
+
+    study = build(two_masses())
+    expected = emulate(study, {"k1": 3e5}).responses["sway"]
+    for points in ({"K1": [3e5]}, {"k1": ["300 kN/m"]}, {"k1": 300_000}, Frame(), [["300 kN/m", 1e6]]):
+        assert sweep(study, points)["sway"] == pytest.approx([expected], rel=1e-9)
+    for points, cause in [({"k1": [1], "K1": [2]}, "twice"), ({"k1": ["3 kg"]}, "k1"), ({"k3": [1]}, "k3")]:
+        with pytest.raises(InputError, match=cause):
+            sweep(study, points)
 
 
 async def test_a_test_runs_from_inside_a_notebooks_loop():
