@@ -54,6 +54,8 @@ class TestRequest:
     """What the same station's last result carried."""
     seed: int = 0
     """Seeds emulated noise."""
+    emulated: dict[str, bool] = field(default_factory=dict)
+    """By specimen, whether it was emulated in the campaign's earlier tests. It must be so again."""
 
 
 @dataclass
@@ -100,6 +102,8 @@ class Station(Protocol):
     name: str
     physical: bool
     """Whether something may move."""
+    memory: str
+    """Names the place that remembers its tests and its specimens' wear. Empty if `name` says as much."""
 
     @property
     def emulated(self) -> bool:

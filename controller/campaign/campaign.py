@@ -12,7 +12,7 @@ import numpy as np
 from ...substructures.errors import InputError
 from ..learning import Knowledge, Learner, conclude
 from ..learning.learner import stage_seed
-from ..results import TestRequest, TestResult
+from ..results import Station, TestRequest, TestResult
 from ..store import Event, Folder, TestRecord, read_status
 from ..store.folder import LEDGER, locked
 from ..store.records import Purpose
@@ -53,6 +53,7 @@ class Campaign:
                 self.require_kind(physical)
             self.study = (study or opening.stored_study(self.folder)).with_tests(tests)
             self._take_in_histories()
+            self.skip_abandoned()
             opening.adopt(self.folder, self.study, seed)
             self.learner = Learner(self.study, self.folder.about["seed"], scheduler)
             self.planner, self.knowledge = Planner(self.learner), Knowledge.load(self.folder)
@@ -113,14 +114,19 @@ class Campaign:
         self.folder.write(Event("proposed", number, proposal))
         return self.test(number)
 
-    def add(self, parameters: Mapping[str, float], purpose: Purpose = "manual") -> TestRecord:
-        """A test at a point of the user's choice."""
+    def add(
+        self, parameters: Mapping[str, float], purpose: Purpose = "manual", once: bool = False
+    ) -> TestRecord:
+        """A test at a point of the user's choice. With `once`, no later opening of the folder runs it."""
         point = np.array(list(self.study.point(parameters).values()))
-        return self.propose(self.planner.proposal(point, purpose, self.knowledge))
+        return self.propose(self.planner.proposal(point, purpose, self.knowledge) | {"once": once})
 
-    def request(self, test: TestRecord, station: str) -> TestRequest:
+    def request(self, test: TestRecord, station: Station) -> TestRequest:
         earlier = (
-            each.result.carried for each in reversed(self.tests) if each.result and each.station == station
+            each.result.carried for each in reversed(self.tests) if each.result and each.belongs_to(station)
+        )
+        specimens = next(
+            (each.result.specimens for each in self.tests if each.result and each.result.specimens), {}
         )
         return TestRequest(
             test.parameters,
@@ -134,14 +140,16 @@ class Campaign:
             },
             carried=next((each for each in earlier if each), {}),
             seed=stage_seed(self.learner.seed, "test", test.number),
+            emulated={
+                name: bool(facts["emulated"]) for name, facts in specimens.items() if "emulated" in facts
+            },
         )
 
-    def start(self, number: int, station: str, physical: bool, emulated: bool) -> None:
+    def start(self, number: int, station: str, physical: bool, emulated: bool, memory: str = "") -> None:
         """Written before anything moves."""
         self.require_kind(physical, emulated)
-        self.folder.write(
-            Event("started", number, {"station": station, "physical": physical, "emulated": emulated})
-        )
+        where = {"station": station, "physical": physical, "emulated": emulated, "memory": memory}
+        self.folder.write(Event("started", number, where))
 
     def tell(self, number: int, result: TestResult) -> TestRecord:
         test = self.test(number)
@@ -159,6 +167,12 @@ class Campaign:
             )
         self.folder.write(Event("skipped", number, {"reason": reason}))
 
+    def skip_abandoned(self) -> None:
+        """Left as proposed, a single test would be run by the next campaign without anyone having asked."""
+        for test in self.tests:
+            if test.once and test.status == "proposed":
+                self.skip(test.number, "it could not be started")
+
     def withdraw(self, number: int, reason: str) -> None:
         """Exclude a test from all learning. It stays in the folder."""
         test = self.test(number)
@@ -169,6 +183,11 @@ class Campaign:
         if test.withdrawn:
             raise InputError(f"test {number} is already withdrawn: {test.withdrawn}")
         if test.pending:
+            if any(self.folder.journals.glob(f"*-{number:04d}.journal")):
+                raise InputError(
+                    f"test {number} was cut off, and its history and its specimen's wear are not stored yet; "
+                    "run the same command again without arming the rig, and then withdraw it"
+                )
             emulated = bool(self.folder.emulated)
             lost = TestResult("stopped", test.parameters, reason="no result arrived", emulated=emulated)
             self.tell(number, lost)
@@ -179,11 +198,16 @@ class Campaign:
         )
 
     def repeat(self, number: int, reason: str) -> TestRecord:
-        parameters = self.test(number).parameters
+        test = self.test(number)
         for each in self.tests:
-            if each.pending and each.parameters == parameters:
+            if each.pending and (each.parameters, each.amplitude) == (test.parameters, test.amplitude):
                 raise InputError(f"test {each.number} is already waiting at these parameters")
-        again = self.add(parameters, "repeat")
+        if test.purpose == "shakedown":
+            again = self.propose(
+                {key: getattr(test, key) for key in ("parameters", "purpose", "amplitude", "station")}
+            )
+        else:
+            again = self.add(test.parameters, "repeat")
         self.annotate(again.number, f"repeats test {number}: {reason}")
         return again
 

@@ -1,5 +1,6 @@
 """What `hybridlab run` and `hybridlab test` do, for scripts and notebooks too."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +16,8 @@ from ..study import Study, load_study
 from .campaign import Campaign
 from .running import Outcome, run_on
 from .stations import Lab
+
+log = logging.getLogger(__name__)
 
 
 def run_campaign(
@@ -42,10 +45,7 @@ def run_campaign(
         cluster_client(scheduler).close()
 
     async def run(campaign: Campaign) -> Outcome:
-        done = sum(each.counts and not each.pending for each in campaign.tests)
-        shaken = any(each.status == "completed" for each in campaign.tests)
-        remaining = lab.study.campaign.tests - done + (bool(lab.study.campaign.shakedown) and not shaken)
-        async with lab.stations(campaign.folder.path, remaining) as stations:
+        async with lab.stations(campaign.folder, _runs_left(campaign)) as stations:
             return await run_on(campaign, stations, authorise=lab.authorise, on_result=on_result)
 
     with Campaign(out, lab.study, seed, scheduler=scheduler, physical=lab.physical) as campaign:
@@ -72,26 +72,36 @@ def run_test(
     if out is None and not lab.live:
         return block_on(_unstored(lab, TestRequest(point))), None
 
-    async def run(campaign: Campaign, test: TestRecord) -> None:
-        async with lab.stations(campaign.folder.path, 1) as stations:
-            await run_on(campaign, stations, authorise=lab.authorise, only=test)
+    async def run(campaign: Campaign, test: TestRecord) -> Outcome:
+        async with lab.stations(campaign.folder, 1) as stations:
+            return await run_on(campaign, stations, authorise=lab.authorise, only=test)
 
     folder = out or Path("runs", f"test-{datetime.now():%Y%m%d-%H%M%S}")
     with Campaign(folder, lab.study, physical=lab.physical) as campaign:
-        test = campaign.add(point)
+        test = campaign.add(point, once=True)
         try:
-            block_on(run(campaign, test))
+            outcome = block_on(run(campaign, test))
         finally:
-            # Left as proposed, it would be run by the next `run` without anyone having asked.
-            if test.status == "proposed":
-                campaign.skip(test.number, "it could not be started")
+            campaign.skip_abandoned()
+        for earlier in outcome.finished:
+            if earlier is not test:
+                log.warning(f"Test {earlier.number} had been cut off, and is now stored as {earlier.status}.")
         if test.result is None:
-            raise InputError(
-                f"test {test.number} gave no result; `hybridlab status {campaign.folder.path}` says why"
-            )
+            raise InputError(f"test {test.number} gave no result: {'; '.join(outcome.interruptions)}")
         campaign.conclude()
     test.result.history = test.history
     return test.result, campaign.folder.path
+
+
+def _runs_left(campaign: Campaign) -> int:
+    """What one arming should cover. A repeat is run even if the campaign has all its tests."""
+    settings, tests = campaign.study.campaign, campaign.tests
+    done = sum(each.counts and each.status != "proposed" for each in tests)
+    waiting = [each.purpose for each in tests if each.status == "proposed"]
+    shaken = any(each.status == "completed" and not each.withdrawn for each in tests)
+    shakedowns = waiting.count("shakedown")
+    needs_shakedown = bool(settings.shakedown) and not shaken
+    return max(settings.tests - done, len(waiting) - shakedowns) + max(shakedowns, needs_shakedown)
 
 
 async def _unstored(lab: Lab, request: TestRequest) -> TestResult:

@@ -110,7 +110,7 @@ class _Run:
         test, lasted, clock = None, 0.0, asyncio.get_running_loop().time
         try:
             for test in self._campaign.tests:
-                if test.status == "started" and test.station == station.name:
+                if test.status == "started" and test.belongs_to(station):
                     await self._recover(station, test)
             while True:
                 await self._catch_up(max(_PATIENCE * lasted, _LEAST_PATIENCE) if self._several else None)
@@ -131,10 +131,15 @@ class _Run:
             self.interrupt(f"{station.name}: {error}")
 
     async def _recover(self, station: Station, test: TestRecord) -> None:
-        result = await station.recover(self._campaign.request(test, station.name))
+        result = await station.recover(self._campaign.request(test, station))
         if result is None and not station.physical:
             await self._perform(station, test)
             return
+        if result is None and test.memory not in ("", station.memory):
+            raise OutcomeUnknown(
+                f"test {test.number} was begun with another folder, so nothing here knows its outcome; "
+                "start the site with that --folder, or withdraw the test"
+            )
         lost = TestResult(
             "stopped",
             test.parameters,
@@ -168,7 +173,7 @@ class _Run:
         ):
             return None
         own = [each for each in campaign.tests if each.station == station.name]
-        shaken = any(each.status == "completed" for each in own)
+        shaken = any(each.status == "completed" and not each.withdrawn for each in own)
         if station.physical and campaign.study.campaign.shakedown and not shaken:
             return campaign.propose(campaign.planner.shakedown(station.name))
         others = {each.station for each in campaign.tests if each.sound} - {station.name, ELSEWHERE}
@@ -181,12 +186,14 @@ class _Run:
 
     async def _perform(self, station: Station, test: TestRecord) -> bool:
         """Whether the station may go on."""
-        request = self._campaign.request(test, station.name)
+        request = self._campaign.request(test, station)
         result = await station.prepare(request)
         if result is None and self._paused:
             return False
         if test.status == "proposed":
-            self._campaign.start(test.number, station.name, station.physical, station.emulated)
+            self._campaign.start(
+                test.number, station.name, station.physical, station.emulated, station.memory
+            )
         self.began = True
         result = result or await station.run(request)
         self._store(station, test, result)
@@ -201,7 +208,7 @@ class _Run:
     def _store(self, station: Station, test: TestRecord, result: TestResult) -> None:
         self.began = True
         self.outcome.finished.append(self._campaign.tell(test.number, result))
-        station.discard(self._campaign.request(test, station.name))
+        station.discard(self._campaign.request(test, station))
         if self._on_result:
             self._on_result(test)
 

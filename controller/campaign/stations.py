@@ -10,6 +10,7 @@ from ..loop.numerical import SideFactory
 from ..remote import emulated_sites, load_station, names_site, posting_states
 from ..results import Station
 from ..rig import Rig, load_rig
+from ..store import Folder
 from ..study import Study
 from ..study.assembly import assemble, check_signs
 from ..study.fields import Point
@@ -67,26 +68,26 @@ class Lab:
             raise InputError(f"at these parameters: {error}") from None
 
     @asynccontextmanager
-    async def stations(self, folder: Path | None, tests: int) -> AsyncIterator[Sequence[Station]]:
+    async def stations(self, folder: Folder | None, tests: int) -> AsyncIterator[Sequence[Station]]:
         """`tests` is how many runs one arming covers."""
         if self._emulated_sites:
             async with (
                 emulated_sites(self.study, self._emulated_sites, self._rig) as sites,
-                posting_states(sites, folder),
+                posting_states(sites, folder and folder.path),
             ):
                 yield sites
         elif self._rig is None:
-            async with posting_states(self._sites, folder):
+            async with posting_states(self._sites, folder and folder.path):
                 yield self._sites
         else:
             station = LocalStation(
                 self.study,
                 self._rig,
-                folder and folder / "journals",
+                folder and folder.journals,
                 Console(tests, self._arm),
                 self._side_factory,
             )
-            station.name = station.name or "local"
+            station.name, station.memory = station.name or "local", "this folder"
             yield [station]
 
     async def authorise(self, stations: Sequence[Station]) -> None:

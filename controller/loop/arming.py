@@ -23,6 +23,8 @@ class Permit:
     """Tests begun under this arming and all earlier ones."""
     declined: bool = False
     """Whether someone answered the last request, and did not arm."""
+    grace: float = 300.0
+    """For this long, an interlock's fault that an unused arming finds is taken to be older than it."""
 
     def grant(self, tests: int) -> None:
         self.tests, self.given, self.used, self.lapse = tests, time.time(), False, ""

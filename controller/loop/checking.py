@@ -40,6 +40,8 @@ class Check:
     """Why no test can run now."""
     live: bool = True
     """False for a dry run, which does not take the time of its motion."""
+    start: list[list[float]] | None = None
+    """Each actuator's displacement, then its force, if the devices were asked."""
 
     @property
     def exceeded(self) -> list[Demand]:
@@ -106,11 +108,12 @@ async def check_test(
     found.live = rig.live
     if failure:
         found.problems.append(f"the emulated prediction failed: {failure}")
-    start = await _ask_devices(connection, found) if connection.links else None
+    if connection.links:
+        found.start = (await _ask_devices(connection, found)).tolist()
     if prediction is not None:
         limits = [each for owner in connection.links or mountings for each in owner.limits]
         forecast = Forecast(rig, mountings, step, prediction.goal, prediction.felt)
-        found.demands = forecast.demands(limits, start)
+        found.demands = forecast.demands(limits, found.start)
         found.test_duration = forecast.duration(limits, max(found.round_trips.values(), default=0.0))
     return found
 

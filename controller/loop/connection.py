@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import math
+import threading
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from copy import copy
@@ -253,6 +254,8 @@ class Connection:
             trial_force(target[0], table, self._maps, tried)
 
     async def _arm(self, movement: Movement) -> None:
+        # A Ctrl-C from just before the movement is still waiting in the event loop.
+        await asyncio.sleep(0)
         if self.stop_request:
             raise Stopped(self.stop_request)
         table, safety, dt = self._table, self.rig.safety, movement.dt * self.rig.time_scale
@@ -303,7 +306,8 @@ class Connection:
         self._ring = self._recorder.ring
         # Set before the requests are read, so that one which arrives meanwhile is not lost.
         self._look_up_at = min(self.step + self._stride, room)
-        if not (self.real_time and self.rig.live):
+        # Only the main thread hears signals. Any other, as in a notebook, is stopped through its event loop.
+        if not (self.real_time and self.rig.live and threading.current_thread() is threading.main_thread()):
             await asyncio.sleep(0)
         if self.pause_request:
             await self._pause()

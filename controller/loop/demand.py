@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...drivers import Limits
 from ...emulators.compiling import Array
@@ -46,11 +47,11 @@ class Forecast:
     goal: Array
     force: Array
 
-    def demands(self, limits: Sequence[Limits], start: Array | None = None) -> list[Demand]:
+    def demands(self, limits: Sequence[Limits], start: ArrayLike | None = None) -> list[Demand]:
         """`start` is each actuator's displacement, then its force."""
         labels = [label for mounting in self.mountings for label in mounting.labels]
         rest = np.zeros((2, len(labels)))
-        position, load = rest if start is None else start
+        position, load = rest if start is None else np.asarray(start)
         goal, force = np.vstack([rest, self.goal]), np.vstack([rest, self.force])
         signals = {"stroke": (goal, position)}
         if self.rig.clock == "real-time":

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable
 from operator import attrgetter
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +16,9 @@ from .states import Stopped
 from .wear import Wear
 from .wording import amount, duration
 
+Result = TypeVar("Result")
+
 _INTERLOCKS = (Fault.EMERGENCY_STOP, Fault.GUARD_OPEN, Fault.PRESSURE_LOW)
-_FRESH = 300.0
 _POLL = 0.1
 _STOPPING_TIME = 10.0
 
@@ -32,13 +34,25 @@ async def notice_trips(connection: Connection, permit: Permit, known: list[Fault
             permit.cancel(f"the device has reported that {fault.meaning}")
 
 
+def require_same_kind(connection: Connection, emulated: dict[str, bool]) -> None:
+    for link in connection.links:
+        name, now = link.mounting.name, link.device.emulated
+        if emulated.get(name, now) != now:
+            held, offered = ("a real", "an emulated") if now else ("an emulated", "a real")
+            raise StationUnavailable(
+                f"the campaign holds tests of {held} device for '{name}', and this is {offered} one; use a new folder"
+            )
+
+
 async def require_arming(connection: Connection, operator: Operator, briefing: str) -> None:
     permit, lifetime = operator.permit, connection.rig.safety.arming_expires
     for status in await connection.statuses():
         if status.interlock:
             raise Stopped(status.interlock.meaning)
-        # A device cannot say when its fault arose. One that a fresh arming finds is taken to be older than it.
-        fresh = not permit.used and (status.fault not in _INTERLOCKS or time.time() < permit.given + _FRESH)
+        # A device cannot say when its fault arose.
+        fresh = not permit.used and (
+            status.fault not in _INTERLOCKS or time.time() < permit.given + permit.grace
+        )
         if status.fault and permit.holds(lifetime) and not fresh:
             permit.cancel(f"the device has reported that {status.fault.meaning}")
     if not permit.holds(lifetime):
@@ -101,7 +115,7 @@ async def wait_until_rested(connection: Connection, ended: float, operator: Oper
             await watching(connection, operator.permit, asyncio.sleep(_POLL))
 
 
-async def watching(connection: Connection, permit: Permit, wait: Awaitable[None]) -> None:
+async def watching(connection: Connection, permit: Permit, wait: Awaitable[Result]) -> Result:
     """Whoever opens an interlock during this wait cancels the arming, even if they close it again."""
     waiting = asyncio.ensure_future(wait)
     try:
@@ -112,7 +126,7 @@ async def watching(connection: Connection, permit: Permit, wait: Awaitable[None]
     finally:
         waiting.cancel()
         await asyncio.wait([waiting])
-    waiting.result()
+    return waiting.result()
 
 
 async def at_rest(connection: Connection) -> list[Status]:

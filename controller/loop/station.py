@@ -55,7 +55,7 @@ class LocalStation:
         side_factory: SideFactory | None = None,
     ) -> None:
         self.study, self.rig = study, (rig or Rig.emulated(study)).match(study)
-        self.name, self.physical = self.rig.name, self.rig.physical
+        self.name, self.physical, self.memory = self.rig.name, self.rig.physical, ""
         self.emulated = not self.physical
         """Whether every device is, or says that it is, an emulator. Known once a test has been prepared."""
         self.operator = operator or Console()
@@ -83,6 +83,7 @@ class LocalStation:
         async with self._unavailable_on_failure():
             await connection.connect(self.rig.mount(self.study, request.parameters, request.seed))
             self.emulated = all(link.device.emulated for link in connection.links)
+            gates.require_same_kind(connection, request.emulated)
             if self.rig.live and (refusal := await self._check(request)):
                 return refusal
             await self._make_ready(request)
@@ -187,9 +188,12 @@ class LocalStation:
         request = prepared.request
         values = amounts(request.parameters, self.study.units)
         heading = f"Next is test {request.number}, at {request.amplitude:.0%} amplitude. {values}"
-        await gates.require_arming(connection, operator, f"{heading}\n{self.last_check}")
+        briefing = f"{heading}\n{self.last_check}"
+        await gates.require_arming(connection, operator, briefing)
         if residual := gates.residual_force(connection, await connection.statuses(), emulated_too=False):
-            if (await operator.ask(f"{residual}. Type yes to unload it:") or "").lower() in ("y", "yes"):
+            asking = operator.ask(f"{residual}. Type yes to unload it:")
+            if (await gates.watching(connection, operator.permit, asking) or "").lower() in ("y", "yes"):
+                await gates.require_arming(connection, operator, briefing)
                 with self._signals():
                     residual = await self._unload(prepared)
             if residual:

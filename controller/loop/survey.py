@@ -1,6 +1,6 @@
 """The check of a whole campaign: its demands over the parameters' distributions, and its length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ..rig import Fixture, Rig
 from ..rig.fixture import follow
 from ..simulation import emulate
 from ..study import Study
+from .checking import Check
 from .demand import Demand, Forecast
 from .wording import duration
 
@@ -37,7 +38,10 @@ class Survey:
         return "\n".join(lines)
 
 
-def survey(study: Study, rig: Rig, round_trip: float = 0.0) -> Survey:
+def survey(study: Study, rig: Rig, checked: Check) -> Survey:
+    """`checked` is one test's check, which has asked the devices for their places and their own limits."""
+    round_trip = max(checked.round_trips.values(), default=0.0)
+    tighter = {(each.actuator, each.quantity): each.limit for each in checked.demands}
     study = study.with_emulators(rig.emulators_for(study))
     draws = _DRAWS_OF_A_SCRIPT if study.opensees else _DRAWS
     points = study.inputs.draw(draws, 0) if study.parameters else np.zeros((1, 0))
@@ -45,7 +49,10 @@ def survey(study: Study, rig: Rig, round_trip: float = 0.0) -> Survey:
     for values in points.tolist():
         forecast = _forecast(study, rig, dict(zip(study.parameters, values, strict=True)))
         limits = [each for mounting in forecast.mountings for each in mounting.limits]
-        demands.append(forecast.demands(limits))
+        found = forecast.demands(limits, checked.start)
+        demands.append(
+            [replace(each, limit=tighter.get((each.actuator, each.quantity), each.limit)) for each in found]
+        )
         durations.append(forecast.duration(limits, round_trip))
     largest = [
         max(each, key=lambda demand: np.nan_to_num(demand.needed, nan=np.inf))

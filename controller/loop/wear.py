@@ -25,8 +25,9 @@ def known_wear(rig: Rig, carried: dict[str, Any]) -> dict[str, Wear]:
     found = {}
     for name, setup in rig.specimens.items():
         before = carried.get(name) if setup.physical else None
-        if before and before["stated"] == setup.serial_number:
-            found[name] = Wear(**before)
+        # The file may since have caught up with a number that was typed at the terminal.
+        if before and setup.serial_number in (before["stated"], before["serial_number"]):
+            found[name] = Wear(**before | {"stated": setup.serial_number})
         else:
             found[name] = Wear(setup.serial_number, stated=setup.serial_number)
     return found

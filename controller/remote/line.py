@@ -34,7 +34,7 @@ class Line:
         self._pending: dict[int, asyncio.Future[Reply]] = {}
         self._heart: asyncio.Task[None] | None = None
         self._retry, self._pulse = _SHORTEST_RETRY, 1.0
-        self._controller = self._token = self._ledger = self.doubt = ""
+        self._controller = self._token = self.ledger = self.doubt = ""
 
     async def open(self) -> Declaration:
         self._controller, self._news, self.doubt = secrets.token_hex(8), asyncio.Event(), ""
@@ -124,14 +124,13 @@ class Line:
         try:
             answer, body = unpack(Answer, payload)
         except Unacceptable as fault:
-            fields = fault.envelope.model_dump() | {"refusal": str(fault), "ledger": self._ledger}
-            answer, body = Answer(**fields), b""
+            answer, body = Answer(**fault.envelope.model_dump(), refusal=str(fault), ledger=self.ledger), b""
         except ValueError:
             return
         if answer.controller != self._controller:
             return
-        self._ledger = self._ledger or answer.ledger
-        if answer.ledger != self._ledger:
+        self.ledger = self.ledger or answer.ledger
+        if answer.ledger != self.ledger:
             self.doubt = "a site with another folder answers under this name, and cannot know what has run"
         elif answer.sequence == 0:
             self._news.set()

@@ -65,6 +65,7 @@ class Order(Data):
     amplitude: Annotated[float, Field(gt=0, le=1)] = 1.0
     twin: dict[str, list[TwinLaw]] = {}
     seed: Annotated[int, Field(ge=0)] = 0
+    emulated: dict[str, bool] = {}
     physical: bool
     """What the controller takes the site to be."""
     sender: str = ""

@@ -54,7 +54,8 @@ class RemoteStation:
         timeout: float = TIMEOUT,
         emulated: bool | None = None,
     ) -> None:
-        self.name, self.physical, self.emulated, self.clock = name, True, False, ""
+        self.name, self.physical, self.emulated = name, True, False
+        self.clock = self.memory = ""
         self.specimens: dict[str, dict[str, str]] = {}
         self.state = self._last = SiteState(name, "offline")
         self._study, self._expect_emulated = study, emulated
@@ -70,7 +71,7 @@ class RemoteStation:
             self._show("offline", str(error))
             raise StationUnavailable(str(error)) from None
         self.physical, self.clock, self.specimens = declared.physical, declared.clock, declared.specimens
-        self.emulated = not self.physical
+        self.emulated, self.memory = not self.physical, self._line.ledger
         if misfit := self._misfit(declared):
             await self._line.close()
             self._show("offline", misfit)
@@ -125,7 +126,10 @@ class RemoteStation:
         return ""
 
     def _order(self, request: TestRequest) -> Order:
-        stated = {key: getattr(request, key) for key in ("number", "parameters", "amplitude", "twin", "seed")}
+        stated = {
+            key: getattr(request, key)
+            for key in ("number", "parameters", "amplitude", "twin", "seed", "emulated")
+        }
         campaign = request.campaign or self._unnamed
         try:
             return Order(campaign=campaign, study=self._digest, physical=self.physical, **stated)

@@ -36,6 +36,8 @@ class _Operator(Console):
     def __init__(self, say: Callable[[Note], None], tests: int, armed: bool) -> None:
         super().__init__(tests, armed)
         self._say = say
+        # A site stands idle under its arming, and anyone may have been in the bay meanwhile.
+        self.permit.grace = 0.0
         self._client: tuple[str, ...] = ()
         self._armed_for: tuple[str, ...] = ()
         self._answer: asyncio.Future[str | None] | None = None
@@ -57,7 +59,7 @@ class _Operator(Console):
         await super().arm(briefing)
         self._armed_for = self._client
         if not self.permit.tests:
-            remedy = "only its operator can arm it, at the site's terminal or with `hybridlab site --arm`"
+            remedy = "only its operator can arm it: at the site's terminal, or with `site --arm` if nothing tripped"
             raise StationUnavailable(f"{self.permit.lapse or 'the rig is not armed'}; {remedy}")
 
     async def ask(self, question: str) -> str | None:
@@ -187,7 +189,14 @@ class Worker:
         twin = {name: [law.model_dump() for law in laws] for name, laws in order.twin.items()}
         key = campaign_key(order)
         return TestRequest(
-            order.parameters, order.number, key, order.amplitude, twin, self._carried, order.seed
+            order.parameters,
+            order.number,
+            key,
+            order.amplitude,
+            twin,
+            self._carried,
+            order.seed,
+            order.emulated,
         )
 
     async def _open(self, order: Order) -> LocalStation:

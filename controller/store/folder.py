@@ -47,6 +47,10 @@ class Folder:
             write_history(self.history_path(number), result, result.history)
         self.write(Event(result.status, number, result.to_json()))
 
+    @property
+    def journals(self) -> Path:
+        return self.path / "journals"
+
     def history_path(self, number: int) -> Path:
         return self.path / "histories" / f"test-{number:04d}.h5"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from ..results import History, TestResult
+from ..results import History, Station, TestResult
 from .ledger import Event
 
 Purpose = Literal["shakedown", "common", "starter", "adaptive", "validation", "manual", "repeat", "imported"]
@@ -20,6 +20,10 @@ class TestRecord:
     purpose: Purpose
     amplitude: float = 1.0
     station: str = ""
+    memory: str = ""
+    """That of the station which began it."""
+    once: bool = False
+    """It is for the command that proposed it, and for no later one."""
     prediction: dict[str, Any] = field(default_factory=dict)
     """By response, the `mean` and `sd` that were predicted before the test ran."""
     status: Literal["proposed", "started", "completed", "stopped", "skipped"] = "proposed"
@@ -56,11 +60,16 @@ class TestRecord:
             self.counts and self.status == "completed" and self.result is not None and not self.result.flags
         )
 
+    def belongs_to(self, station: Station) -> bool:
+        """A station that is renamed keeps its tests."""
+        return self.station == station.name or (bool(self.memory) and self.memory == station.memory)
+
     def apply(self, event: Event) -> None:
         self.times[event.kind] = event.time
         match event.kind:
             case "started":
                 self.status, self.station = "started", event.data["station"]
+                self.memory = event.data.get("memory", "")
             case "completed" | "stopped":
                 self.result = TestResult(**event.data)
                 self.status, self.parameters = self.result.status, self.result.parameters

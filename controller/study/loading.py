@@ -32,6 +32,8 @@ def _toml_hint(text: str, error: str) -> str:
     if not (place := re.search(r"line (\d+), column (\d+)", error)):
         return usual
     line, column = text.split("\n")[int(place[1]) - 1], int(place[2])
+    if "password" in line.lower():
+        return usual
     if not (character := line[column - 1 : column]).isascii():
         return f"Retype the {unicodedata.name(character, 'character').lower()} in {quoted(line)}"
     return f"The line is {quoted(line)}. {usual}"

@@ -48,9 +48,15 @@ class Broker:
             return _read_password(self.password_file)
         if password := os.environ.get(self.password_variable):
             return password
+        # Neither here nor for a missing file is the name repeated: it may be the password itself.
+        variable = (
+            PASSWORD_VARIABLE
+            if self.password_variable == PASSWORD_VARIABLE
+            else "that password_variable names"
+        )
         raise Refused(
             f"the user '{self.username}' has no password for {self.url}; "
-            f"set the environment variable {self.password_variable}, or name a password file"
+            f"set the environment variable {variable}, or name a password file"
         )
 
     def tls(self) -> ssl.SSLContext | None:
@@ -113,7 +119,7 @@ def _read_password(path: Path) -> str:
         with path.open(encoding="utf-8-sig") as file:
             password = file.readline(_LONGEST_PASSWORD).rstrip("\n")
     except OSError as error:
-        raise Refused(f"{path}: cannot read this password file ({error.strerror})") from None
+        raise Refused(f"cannot read the password file ({error.strerror}); check its path") from None
     except UnicodeError:
         raise Refused(f"{path}: this password file is not UTF-8 text; save it as such") from None
     if not password:

@@ -30,7 +30,7 @@ def command(
     lab = load_rig(rig, loaded) if rig else Rig.emulated(loaded)
     test = check(loaded, lab, TestRequest(loaded.point(assignments(values))), offline)
     unsurveyable = loaded.opensees and (test.problems or not loaded.opensees.script)
-    campaign = None if unsurveyable else survey(loaded, lab, max(test.round_trips.values(), default=0.0))
+    campaign = None if unsurveyable else survey(loaded, lab, test)
     if as_json:
         print_json(asdict(test) | {"passed": test.passed, "campaign": campaign and asdict(campaign)})
     else:

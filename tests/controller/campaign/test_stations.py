@@ -19,6 +19,7 @@ class Bench:
     name: str = "bench"
     physical: bool = True
     emulated: bool = False
+    memory: str = ""
     gain: float = 1.0
     stroke: float = 1.0
     silent_at: int = 0
@@ -128,3 +129,19 @@ async def test_a_rehearsal_and_the_real_thing_never_share_a_folder(tmp_path):
 async def test_an_unarmed_rig_is_bad_input(tmp_path):
     with pytest.raises(InputError, match="not armed"):
         await run(tmp_path, Bench(armed=False))
+
+
+async def test_a_shakedown_is_repeated_as_a_shakedown(tmp_path):
+    await run(tmp_path, Bench(), study=STUDY.with_tests(1))
+    with Campaign(tmp_path) as campaign:
+        campaign.withdraw(1, "loose bolt")
+        campaign.repeat(1, "tightened")
+    await run(tmp_path, bench := Bench(), study=STUDY.with_tests(2))
+    assert [request.amplitude for request in bench.ran] == [0.25, 1.0]
+
+
+async def test_a_single_test_that_was_abandoned_is_not_run_by_a_campaign(tmp_path):
+    with Campaign(tmp_path, STUDY) as campaign:
+        campaign.add({"k1": 3e4}, once=True)
+    await run(tmp_path, bench := Bench(), study=STUDY.with_tests(1))
+    assert [request.number for request in bench.ran] == [2, 3]

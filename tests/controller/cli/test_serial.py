@@ -10,13 +10,18 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from hybridlab.controller.blocking import block_on
 from hybridlab.controller.campaign import Campaign
 from hybridlab.controller.emulation import play_devices
+from hybridlab.controller.remote import RemoteStation, open_site
+from hybridlab.controller.remote.serving import private_broker
+from hybridlab.controller.results import StationUnavailable
 from hybridlab.controller.rig import load_rig
 from hybridlab.controller.simulation import emulate, sweep
-from hybridlab.drivers import Fault
+from hybridlab.drivers import Fault, Limits
 from hybridlab.drivers.device import DeviceThread
 from hybridlab.drivers.serial import PseudoTerminal
+from tests.brokers import until
 from tests.controller.loop.bays import LIMITS, PATIENT, Bay, gentle, serial
 from tests.studies import build, write
 
@@ -98,6 +103,7 @@ def test_a_killed_host_leaves_the_actuator_held_and_the_test_is_stored_as_stoppe
             assert host.wait() == -signal.SIGKILL
         while device._fault != Fault.WATCHDOG:
             time.sleep(0.05)
+        assert "not stored yet" in cli("amend", tmp_path / "out", 1, "--withdraw", "crashed").err
         resumed = cli(*arguments)
     assert resumed.status == 3 and len(bay.hardware.runs) == 2
     with Campaign(tmp_path / "out") as campaign:
@@ -173,3 +179,59 @@ def test_a_labs_own_driver_and_law_beside_their_files(cli, tmp_path, monkeypatch
     assert result["responses"] == pytest.approx(
         cli("test", arguments[0], "--json").json["responses"], rel=1e-4
     )
+
+
+def test_arming_covers_a_repeat_in_a_finished_campaign(cli, tmp_path):
+    with emulated(tmp_path) as arguments:
+        run = "run", *arguments, "--out", tmp_path / "out", "--arm", "--json", "--tests", 1
+        cli(*run)
+        cli("amend", tmp_path / "out", 2, "--repeat", "again")
+        assert [test["status"] for test in cli(*run).json["tests"]] == 2 * ["completed"]
+
+
+def test_a_renamed_rig_remembers_its_used_specimen(cli, tmp_path):
+    keys, options = {"after_test": "replace", "serial_number": "A-1"}, ("--out", tmp_path / "out", "--arm")
+    with emulated(tmp_path, **keys) as arguments:
+        assert cli("test", *arguments, *options).status == 0
+        again = cli("test", *files(tmp_path, {"name": "bay 1"}, **keys), *options)
+    assert again.status == 2 and "has been tested; replace it" in again.err
+
+
+def test_a_real_device_is_refused_in_a_rehearsals_folder_before_it_moves(cli, tmp_path):
+    options = "--out", tmp_path / "out", "--arm"
+    with emulated(tmp_path) as arguments:
+        cli("test", *arguments, *options)
+    bay = Bay(tmp_path, study=TABLE)
+    with DeviceThread(bay.device, PseudoTerminal(bay.port)):
+        assert "an emulated device for 'link'" in cli("test", *arguments, *options).err
+    assert not bay.hardware.runs
+
+
+def test_check_surveys_from_where_the_actuator_stands_and_with_the_devices_limits(cli, tmp_path):
+    def largest_stroke(position):
+        bay = Bay(tmp_path, study=TABLE, position=position, info={"limits": (Limits(stroke=0.09),)})
+        with DeviceThread(bay.device, PseudoTerminal(bay.port)):
+            return cli("check", *files(tmp_path), "--json").json["campaign"]["largest"][0]
+
+    centred, ahead, behind = map(largest_stroke, (0.0, 0.002, -0.002))
+    assert max(ahead["needed"], behind["needed"]) == pytest.approx(centred["needed"] + 0.002)
+    assert centred["limit"] == pytest.approx(0.09)
+
+
+def test_a_trip_after_a_sites_advance_arming_cancels_it(tmp_path):
+    bay = Bay(tmp_path, study=TABLE, ramps=False)
+
+    async def send_a_test():
+        async with private_broker() as (broker, _), open_site(bay.rig, "north", broker, tmp_path, armed=True):
+            bay.faults.emergency_stop = True
+            await until(lambda: bay.device._device._fault)
+            bay.faults.emergency_stop = False
+            async with RemoteStation("north", broker, STUDY) as station:
+                await station.prepare(bay.next_request())
+
+    with (
+        DeviceThread(bay.device, PseudoTerminal(bay.port)),
+        pytest.raises(StationUnavailable, match=r"cancelled.*emergency"),
+    ):
+        block_on(send_a_test())
+    assert not bay.hardware.runs

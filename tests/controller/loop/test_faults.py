@@ -1,5 +1,6 @@
 """The fault matrix. Whatever happens, no limit is passed, no step is taken twice, and the history is on disk."""
 
+import asyncio
 import os
 import signal
 import sys
@@ -7,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+from hybridlab.controller.blocking import block_on
 from hybridlab.controller.results import StationUnavailable
 from hybridlab.controller.simulation import emulate
 from tests.controller.loop.bays import FORCE, STROKE, VELOCITY, gentle
@@ -220,3 +222,33 @@ async def test_a_nonlinear_dampers_turning_points_are_told_from_faults(bay, gain
     )
     result, _ = await run_into(made, lambda: setattr(made.faults, "force_gain", gain))
     assert reason in result.reason and bool(reason) == bool(result.reason)
+
+
+async def test_an_interrupt_from_just_before_a_test_moves_nothing(bay):
+    made = bay("real-time")
+    await made.prepare()
+    runs = len(made.hardware.runs)
+
+    async def interrupted():
+        asyncio.current_task().cancel()
+        await made.run()
+
+    with pytest.raises(asyncio.CancelledError):
+        await asyncio.create_task(interrupted())
+    assert len(made.hardware.runs) == runs
+
+
+async def test_a_notebooks_interrupt_stops_a_real_time_test(bay, monkeypatch):
+    monkeypatch.setattr("hybridlab.controller.loop.connection._LOOK_UP_EVERY", 0.0)
+    made = bay("real-time")
+
+    async def interrupted():
+        async with made.station:
+            await made.prepare()
+            made.at_step(STEP, lambda: asyncio.get_running_loop().call_soon(task.cancel))
+            task = asyncio.current_task()
+            await made.run()
+
+    with pytest.raises(asyncio.CancelledError):
+        block_on(interrupted())
+    assert STEP <= len(made.journal()) <= STEP + 2

@@ -124,3 +124,26 @@ async def test_a_test_that_has_run_is_recovered_and_never_run_again(bay):
     recovered = await made.station.recover(made.request)
     assert (recovered.status, recovered.responses) == ("completed", result.responses)
     assert len(made.hardware.runs) == runs
+
+
+async def test_a_guard_opened_during_the_unloading_question_cancels_the_arming(bay):
+    made = bay(ramps=False, position=0.002)
+
+    async def answer_from_the_bay(question):
+        for opened in (True, False):
+            made.faults.guard_open = opened
+            made.link.wait(0.01)
+        return "yes"
+
+    made.operator.ask = answer_from_the_bay
+    with pytest.raises(StationUnavailable, match=r"cancelled.*guard"):
+        await made.test()
+    assert made.never_moved
+
+
+async def test_a_typed_serial_number_is_not_new_again_in_the_rig_file(bay):
+    made = bay(ramps=False, after_test="replace", serial_number="B-18")
+    wear = {"link": {"serial_number": "B-18", "stated": "B-17", "tests": 1}}
+    with pytest.raises(StationUnavailable, match="has been tested; replace it"):
+        await made.test(carried={"wear": wear})
+    assert made.never_moved

@@ -115,6 +115,7 @@ def test_a_remote_dry_run_is_one_command_and_sends_the_twin(tmp_path, cli):
         ("broker = 'mqtt://127.0.0.1'\nPassword = 'hunter2'", "holds no secret"),
         ("broker = 'mqtt://127.0.0.1'\npasswd = 'hunter2'", "passwd"),
         ("broker = 'mqtt://127.0.0.1'\npassword_variable = 'hunter2!'", "name of an environment variable"),
+        ("broker = 'mqtt://127.0.0.1'\npassword = hunter2", "not valid TOML"),
         ("broker = 'mqtt://127.0.0.1'\n[specimens.link]\nlimits = { stroke = 1 }", "site's own rig file"),
     ],
 )

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import trustme
 
+from hybridlab.controller.campaign import Campaign
 from hybridlab.controller.remote.messages import PIECE, topics
 from hybridlab.controller.remote.packing import pack_result, pack_study
 from hybridlab.controller.results import OutcomeUnknown, StationUnavailable
@@ -16,6 +17,7 @@ from hybridlab.drivers.mqtt.connection import Connection
 from hybridlab.substructures.errors import InputError
 from tests.brokers import publish, until
 from tests.controller.remote.labs import (
+    STUDY,
     Lab,
     assert_true_to_sweep,
     held_mid_test,
@@ -188,3 +190,20 @@ async def test_oversized_and_foreign_messages_disturb_no_test(lax_broker, tmp_pa
         lab.release()
         assert_true_to_sweep([await test])
     assert len(lab.movements) == 1
+
+
+async def test_a_result_is_not_given_up_because_the_site_has_another_folder(lab, tmp_path):
+    folder = tmp_path / "c"
+    async with lab.serving(), lab.station() as station:
+        with Campaign(folder, STUDY) as campaign:
+            test = campaign.ask()
+            await station.prepare(wanted := campaign.request(test, station))
+            campaign.start(test.number, station.name, True, station.emulated, station.memory)
+            await station.run(wanted)
+    async with lab.serving(folder=tmp_path / "new"):
+        with pytest.raises(InputError, match="begun with another folder"):
+            await run_campaign_on(folder, lab.station())
+    assert len(lab.movements) == 1
+    async with lab.serving():
+        outcome, tests = await run_campaign_on(folder, lab.station())
+    assert outcome.clean and len(lab.movements) == len(tests) == 3

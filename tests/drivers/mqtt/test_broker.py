@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import trustme
@@ -131,3 +132,10 @@ async def test_the_shipped_access_list_keeps_one_site_from_another(broker):
         await asyncio.sleep(0.1)
     assert (heard, seen) == ([b"from the controller"], [])
     assert password_of("north") not in (broker.folder / "passwords").read_text()
+
+
+@pytest.mark.parametrize("misplaced", [{"password_file": Path("hunter2")}, {"password_variable": "hunter2"}])
+def test_a_password_under_the_wrong_key_is_not_repeated(misplaced):
+    with pytest.raises(Refused, match="password") as caught:
+        Broker("mqtt://127.0.0.1", "north", **misplaced).password()
+    assert "hunter2" not in str(caught.value)
