@@ -122,10 +122,12 @@ def test_any_text_gives_finite_numbers_or_a_message(text, named):
         assert np.isfinite(table.numbers(range(table.width))).all()
 
 
-@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
-def test_written_numbers_come_back_exactly(values):
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.sampled_from([list, np.array])
+)
+def test_written_numbers_come_back_exactly(values, kind):
     stream = io.StringIO()
-    write_csv(stream, {"=k": np.array(values), "z": values}, {"=k": "N/m"})
+    write_csv(stream, {"=k": np.array(values), "z": kind(values)}, {"=k": "N/m"})
     table = parse_table(stream.getvalue(), ["=k", "z"])
     assert table.headings == [("=k", "N/m"), ("z", "")]
     assert table.numbers([0, 1]).T.tolist() == [values, values]
