@@ -32,6 +32,7 @@ class Surrogate(ABC):
         self._box: Floats | None = None
         self._marginals: Marginals | None = None
         self._flat = True
+        self._constant: list[int] = []
 
     @abstractmethod
     def predict(self, X: ArrayLike) -> Floats: ...
@@ -60,11 +61,11 @@ class Surrogate(ABC):
 
     def moments(self, samples: int = 2**16, seed: int = 0) -> Moments:
         """Of the prediction, over the inputs' distributions; without them, over the box around the data."""
-        return moments(self.predict(self._inputs().draw(samples, seed)[0]))
+        return moments(self.predict(self._draw(samples, seed, copies=1)[0]))
 
     def sobol_indices(self, samples: int = 2**14, seed: int = 0) -> SobolIndices:
         """Of the whole predictor, over the same distributions as `moments`."""
-        first, second = self._inputs().draw(samples, seed, copies=2)
+        first, second = self._draw(samples, seed, copies=2)
         return sobol_indices(self.predict, first, second)
 
     def to_arrays(self) -> Arrays:
@@ -73,6 +74,7 @@ class Surrogate(ABC):
             "format": _FORMAT,
             "kind": type(self).__name__,
             "flat": self._flat,
+            "constant": self._constant,
             "options": self._options(),
         }
         text = json.dumps(header, default=lambda value: np.asarray(value).tolist())
@@ -90,6 +92,7 @@ class Surrogate(ABC):
         if not isinstance(model, cls):
             raise ValueError(f"the model is a {header['kind']}, not a {cls.__name__}; use Surrogate.load")
         model._box, model._flat = np.array(arrays["box"]), header["flat"]
+        model._constant = header.get("constant", [])
         model._marginals = Marginals(np.array(arrays["quantiles"])) if "quantiles" in arrays else None
         model._restore(arrays)
         return model
@@ -127,6 +130,7 @@ class Surrogate(ABC):
         if self.distributions is not None:
             self._marginals = Marginals.of(self.distributions, points.shape[1])
         self._box, self._flat = np.array(bounding_box(points)), np.ndim(y) == 1
+        self._constant = np.flatnonzero(np.ptp(points, axis=0) == 0.0).tolist()
         return points, values
 
     def _fitted_box(self) -> Floats:
@@ -136,6 +140,13 @@ class Surrogate(ABC):
 
     def _inputs(self) -> Marginals:
         return self._marginals or Marginals.uniform(*self._fitted_box())
+
+    def _draw(self, samples: int, seed: int, copies: int) -> Floats:
+        """Without distributions, an input that never varied stays where it was."""
+        points = self._inputs().draw(samples, seed, copies)
+        if self._marginals is None:
+            points[..., self._constant] = self._fitted_box()[0, self._constant]
+        return points
 
     def _stacked(self, outputs: list[Floats]) -> Floats:
         self._fitted_box()

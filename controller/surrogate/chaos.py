@@ -31,6 +31,8 @@ class SparsePCE(Surrogate):
     ) -> None:
         super().__init__(distributions)
         check_truncation(degree, q)
+        if distributions is not None and any(hasattr(each, "pmf") for each in distributions):
+            raise ValueError("SparsePCE takes no discrete distribution; use Kriging or PCK")
         self.degree, self.q = degree, q
         self.terms_: list[Integers] = []
         self.coefficients_: list[Floats] = []

@@ -145,17 +145,17 @@ class MultiElementPCK(PCK):
     def _fit_elements(
         self, partition: Partition, elements: Sequence[int], data: Data
     ) -> dict[int, tuple[Process, Integers]]:
-        owners = partition.locate(data.points)
+        owners, settings = partition.locate(data.points), self._safe_settings()
 
         def fit(element: int) -> tuple[Process, Integers]:
             own = np.flatnonzero(owners == element)
             excess = partition.excess(element, data.points)
             near = np.flatnonzero((owners != element) & (excess < self.overlap))
             near = near[np.argsort(excess[near], kind="stable")[: min(len(own) // 2, MAX_POINTS - len(own))]]
-            alone = fit_process(data.subset(own), self.settings), own
+            alone = fit_process(data.subset(own), settings), own
             if not len(near):
                 return alone
-            process = refit_process(alone[0], data.subset(np.append(own, near)), self.settings)
+            process = refit_process(alone[0], data.subset(np.append(own, near)), settings)
             joined = process, np.append(own, np.full(len(near), -1))
             return joined if _squared_errors(joined) <= _SPOILT * _squared_errors(alone) else alone
 

@@ -15,6 +15,8 @@ from .partition import Partition
 from .piecewise import Piecewise
 from .process import Process
 
+_DEGREE_IN_TAILS = 4
+
 
 class Kriging(Surrogate):
     """A Gaussian process with a constant trend.
@@ -122,9 +124,19 @@ class Kriging(Surrogate):
         ]
 
     def _fit_output(self, data: Data) -> Piecewise:
-        polynomial = self._marginals is not None and self.settings.polynomial != "never"
-        process = fit_process(data, self.settings, self._inputs().recurrence if polynomial else None)
+        settings = self._safe_settings()
+        polynomial = self._marginals is not None and settings.polynomial != "never"
+        process = fit_process(data, settings, self._inputs().recurrence if polynomial else None)
         return Piecewise(Partition.whole(*self._fitted_box()), [process], [np.arange(len(data.values))])
+
+    def _safe_settings(self) -> Settings:
+        """A polynomial runs wild in the tails beyond the data, and would swamp the moments."""
+        settings, marginals = self.settings, self._marginals
+        if settings.polynomial != "auto" or marginals is None or not marginals.unbounded:
+            return settings
+        if marginals.heavy:
+            return replace(settings, polynomial="never")
+        return replace(settings, degree=min(settings.degree, _DEGREE_IN_TAILS))
 
     def _query(self, X: ArrayLike, trend: ArrayLike | None) -> tuple[Floats, Floats | None]:
         points = as_points(X, self.n_features_in_)

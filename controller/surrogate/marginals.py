@@ -69,9 +69,17 @@ class Marginals:
     @cached_property
     def heavy(self) -> list[int]:
         """The inputs with a tail heavier than a normal one, where a fitted polynomial would run wild."""
+        return self._reaching(1.01)
+
+    @cached_property
+    def unbounded(self) -> list[int]:
+        return self._reaching(0.75)
+
+    def _reaching(self, ratio: float) -> list[int]:
+        """The inputs whose far quantiles lie further out than `ratio` times those of a like normal one."""
         reach = np.abs(self.quantiles - self.quantiles[:, len(_SCORES) // 2, None])
         near, far = (reach[:, np.isclose(np.abs(_SCORES), score)] / score for score in (3.0, 6.0))
-        return np.flatnonzero((far > 1.01 * near).any(axis=1)).tolist()
+        return np.flatnonzero((far > ratio * near).any(axis=1)).tolist()
 
     def tamed(self) -> "Marginals":
         """With a standard normal in the place of each heavy-tailed input."""

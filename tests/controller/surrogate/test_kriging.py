@@ -238,3 +238,26 @@ def test_other_files_are_refused(tmp_path):
     np.savez(path, X=X)
     with pytest.raises(ValueError, match="not a saved surrogate"):
         Surrogate.load(path)
+
+
+@pytest.mark.parametrize("kind", [PCK, MultiElementPCK])
+@pytest.mark.parametrize("first", [stats.lognorm(0.6), stats.norm()], ids=["lognormal", "normal"])
+def test_the_tails_beyond_the_data_do_not_swamp_the_moments(kind, first):
+    points = np.column_stack([first.ppf(design(100)[:, 0]), design(100)[:, 1]])
+    found = kind([first, (0, 1)]).fit(points, np.tanh(points[:, 0]) + 0.3 * points[:, 1]).moments()
+    mean = first.expect(np.tanh)
+    assert found.mean == pytest.approx(mean + 0.15, abs=0.005)
+    assert found.variance == pytest.approx(
+        first.expect(lambda x: (np.tanh(x) - mean) ** 2) + 0.0075, rel=0.05
+    )
+
+
+def test_an_input_that_never_varied_explains_nothing(tmp_path):
+    Kriging().fit(np.column_stack([X, np.ones(len(X))]), X[:, 0] ** 2 + X[:, 1]).save(tmp_path / "model")
+    model = Surrogate.load(tmp_path / "model")
+    assert model.moments().mean == pytest.approx(5 / 6, rel=0.02) and model.sobol_indices().total[2] == 0
+
+
+def test_polynomial_chaos_refuses_a_discrete_input():
+    with pytest.raises(ValueError, match="no discrete distribution"):
+        SparsePCE([stats.poisson(4), (0, 1)])
