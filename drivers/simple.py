@@ -16,7 +16,7 @@ from .device.motions import Values
 from .errors import DriverError
 from .protocol import Arming, DeviceInfo, Limits
 from .wire import WireDriver
-from .wire.messages import PRESSURE_LOW, interlock_bits
+from .wire.messages import interlock_bits
 
 _BRIEF_WAIT = 0.002
 
@@ -100,10 +100,7 @@ class _Hardware:
 
     def interlocks(self) -> int:
         device = self._device
-        bits = interlock_bits(device.emergency_stop(), device.guard_open(), device.pressure_low())
-        if bits & PRESSURE_LOW:
-            self._commanded = None
-        return bits
+        return interlock_bits(device.emergency_stop(), device.guard_open(), device.pressure_low())
 
 
 class _Queues:

@@ -66,10 +66,10 @@ def oscillator_table(**opensees):
 
 
 class Controller:
-    """Each channel holds a spring and is at its target at once. Written from the protocol, not from our code."""
+    """Springs that go to their targets at once, but for the share `lag`. Written from the protocol alone."""
 
-    def __init__(self, stiffness, position=0.0):
-        self.stiffness, self.position = stiffness, position
+    def __init__(self, stiffness, position=0.0, lag=0.0):
+        self.stiffness, self.position, self.lag = stiffness, position, lag
         self.header, self.commands, self.targets = None, [], []
         self.answers = threading.Event()
         self.answers.set()
@@ -106,8 +106,8 @@ class Controller:
                 command, *values = struct.unpack(f"<{size}d", stream.read(8 * size))
                 self.commands.append(command)
                 if command == 3:
-                    self.position = np.array(values[:channels])
-                    self.targets.append(self.position)
+                    self.targets.append(target := np.array(values[:channels]))
+                    self.position = target + self.lag * (self.position - target)
                 elif command == 6:
                     self.answers.wait()
                     others = [7.0] * sum(self.header[6:8])

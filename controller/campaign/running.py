@@ -157,7 +157,8 @@ class _Run:
         if self._only:
             test = self._only if self._only in free else None
         else:
-            own = next((each for each in free if each.station == station.name), None)
+            names = {station.name} | {each.station for each in campaign.tests if each.belongs_to(station)}
+            own = next((each for each in free if each.station in names), None)
             anyones = next((each for each in free if not each.station), None)
             test = own or self._induction(station) or anyones or campaign.plan()
         self._claimed.add(test.number if test else 0)

@@ -102,7 +102,7 @@ class LocalStation:
         self._prepared = None
         with self._signals():
             recording = await self._test(prepared)
-            pause = "" if recording.notes["reason"] else await self._unload(prepared)
+            pause = "" if recording.notes["reason"] else await self._unload(prepared, after_test=True)
             result = result_of(recording, request, prepared.side, self.rig.safety.missed_share)
         if (compensator := prepared.movement.compensator) and not (result.reason or result.flags):
             self._carried["model"] = compensator.learnt()
@@ -226,14 +226,19 @@ class LocalStation:
             await self._give_up(reason)
         return recording
 
-    async def _unload(self, prepared: _Prepared) -> str:
+    async def _unload(self, prepared: _Prepared, after_test: bool = False) -> str:
         """Returns why the next test must wait for the operator, if it must."""
         connection = self.connection
         if not self.physical or connection.stop_request:
             return connection.stop_request
         try:
             unloading = Unloading(connection, prepared.side.dt)
-            if unloading.needed(gates.loads(await gates.at_rest(connection))):
+            statuses = await gates.at_rest(connection)
+            # The test's arming cleared older faults, and that of the unloading would clear this one.
+            for status in statuses if after_test else ():
+                if fault := status.interlock or status.fault:
+                    raise Stopped(f"the device has reported that {fault.meaning}")
+            if unloading.needed(gates.loads(statuses)):
                 await self._move(prepared.request, unloading.movement, unloading.drive)
             return gates.residual_force(connection, await gates.at_rest(connection))
         except (Stopped, StationUnavailable) as stop:

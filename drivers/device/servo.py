@@ -149,9 +149,9 @@ class Servo:
     def halt(self, fault: Fault) -> None:
         """Come to rest. A lockstep ramp is slow, and simply ends."""
         if fault in _HALT_AT_ONCE or isinstance(self.motion, Approach):
-            # In real time the actuator lags, and would go on to its command. A tracking fault may be the sensor's.
+            # An actuator lags, and would go on to its command. A tracking fault may be the sensor's.
             where = self.measured[: self._channels]
-            lagging = isinstance(self.motion, Stream | Brake)
+            lagging = self.motion is not None and fault in _HALT_AT_ONCE
             if lagging and fault != Fault.TRACKING and math.isfinite(sum(where)):
                 self._position = where
             self.motion = None

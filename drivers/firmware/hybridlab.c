@@ -209,8 +209,8 @@ static void halt(hl_device *d, uint8_t fault) {
     /* With these, any further travel is worse than an abrupt halt. A lockstep ramp is slow, and simply ends. */
     bool at_once = (fault >= EMERGENCY_STOP && fault <= PRESSURE_LOW) || fault == FORCE || fault == TRACKING;
     if (at_once || d->motion == APPROACHING) {
-        /* In real time the actuator lags, and would go on to its command. A tracking fault may be the sensor's. */
-        bool lagging = d->motion == STREAMING || d->motion == BRAKING;
+        /* An actuator lags, and would go on to its command. A tracking fault may be the sensor's. */
+        bool lagging = at_once && d->motion != STANDING;
         if (lagging && fault != TRACKING && all_finite(d, d->measured))
             EACH_CHANNEL(i) d->position[i] = d->measured[i];
         d->motion = STANDING;

@@ -121,7 +121,18 @@ class OpenFrescoDriver:
         news = command if self._peer.adapter or command != self._command else None
         self._command = command
         self._measured = await self._link.exchange(news)
-        self._judge(arming)
+        try:
+            self._judge(arming)
+        except Tripped as trip:
+            # A lagging actuator would go on to its command, and further past the limit.
+            if trip.fault in (Fault.STROKE, Fault.FORCE) and not self._peer.adapter:
+                await self._halt()
+            raise
+
+    async def _halt(self) -> None:
+        where = self._measured[0].tolist()
+        if np.isfinite(where).all():
+            self._command, self._measured = where, await self._link.exchange(where)
 
     def _judge(self, arming: Arming) -> None:
         for channel, limits in enumerate(arming.limits):

@@ -12,6 +12,7 @@ from hybridlab.drivers.conformance import NotConforming, check_driver, check_law
 from hybridlab.drivers.custom import as_driver, load_driver
 from hybridlab.drivers.emulator import EmulatorDriver
 from hybridlab.drivers.simple import SimpleDevice
+from tests.brokers import until
 from tests.drivers.rigs import spring, step
 
 RAMP = Ramp(speed=0.1, timeout=0.05)
@@ -187,3 +188,13 @@ def test_the_check_finds_a_law_that_never_returns():
     with pytest.raises(NotConforming, match="return at once"):
         check_law(Formula(lambda x, v: release.wait() if np.isnan(x) else x), 0.05, timeout=0.2)
     release.set()
+
+
+async def test_the_setpoint_follows_an_actuator_that_sags_without_pressure(armed):
+    jack = Jack()
+    driver = await armed(jack)
+    await driver.stop()
+    jack.pressure_low = lambda: True
+    jack.read = lambda: (-0.01, 0.0)
+    await until(lambda: jack.moves)
+    assert jack.moves == pytest.approx([-0.009])

@@ -147,3 +147,19 @@ async def test_a_typed_serial_number_is_not_new_again_in_the_rig_file(bay):
     with pytest.raises(StationUnavailable, match="has been tested; replace it"):
         await made.test(carried={"wear": wear})
     assert made.never_moved
+
+
+async def test_a_trip_after_the_last_step_is_not_wiped_out_by_the_unloading(bay):
+    made = bay(ramps=False)
+    await made.prepare()
+    side, runs = made.station._prepared.side, len(made.hardware.runs)
+
+    async def visit_the_bay():
+        for opened in (True, False):
+            made.faults.guard_open = opened
+            made.link.wait(0.01)
+
+    side.close = visit_the_bay
+    result = await made.run()
+    assert result.status == "completed" and "guard" in result.pause
+    assert len(made.hardware.runs) == runs + 1 and not made.operator.permit.tests

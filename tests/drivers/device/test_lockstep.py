@@ -158,3 +158,13 @@ async def test_a_silent_cable_ends_in_an_error_and_a_held_actuator(simulate):
     rig.faults.unplugged = False
     await rig.driver.stop()
     rig.assert_still()
+
+
+async def test_a_lagging_actuator_halts_where_it_is_at_the_force_limit(simulate):
+    rig = simulate()
+    rig.hardware.lag = 0.98
+    await rig.arm(limits=(Limits(force=0.002 * STIFFNESS),))
+    with pytest.raises(Tripped, match=Fault.FORCE.meaning):
+        await rig.step(0.01)
+    rig.wait(1.0)
+    assert rig.hardware.position[0] == pytest.approx(0.002, abs=1e-4)

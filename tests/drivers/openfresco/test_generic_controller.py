@@ -103,3 +103,12 @@ async def test_a_silent_or_lost_or_absent_controller_is_named():
         unheard.bind(("127.0.0.1", 0))
         with pytest.raises(LinkError, match="start it first"):
             await OpenFrescoDriver(Peer(*unheard.getsockname(), connect_timeout=0.1)).connect()
+
+
+async def test_a_lagging_actuator_is_told_to_stay_where_it_reached_a_limit():
+    with Controller(2.0, lag=0.8) as controller:
+        async with armed(controller) as driver:
+            with pytest.raises(Tripped, match=Fault.FORCE.meaning):
+                await step(driver, 0.05)
+    assert controller.targets[-2] > 8 and controller.targets[-1] == pytest.approx(controller.position)
+    assert 5 < controller.position < 6
