@@ -1,11 +1,13 @@
 """A campaign as CSV and MATLAB files."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io import savemat
+from scipy.io import savemat, whosmat
+from scipy.io.matlab import MatReadError
 
 from ...substructures.errors import InputError
 from ...substructures.files.writing import write_csv
@@ -15,6 +17,7 @@ from ..store import Folder, TestRecord
 from ..study import Study
 from .opening import stored_study
 
+_HISTORIES = "histories/test-[0-9][0-9][0-9][0-9]*.csv", "histories/test-[0-9][0-9][0-9][0-9].mat"
 _SIGNAL_UNITS = {"time": "s", "displacement": "m", "velocity": "m/s", "force": "N", "target": "m"}
 
 
@@ -22,12 +25,11 @@ def export(path: str | Path, out: str | Path | None = None, *, histories: bool =
     """Writes `tests.csv`, `posterior.csv`, `campaign.mat` and the histories, and returns their folder."""
     folder = Folder(path)
     study, target = stored_study(folder), Path(out or folder.path / "export")
-    if out and not (target / "campaign.mat").exists():
-        for name in ("tests.csv", "posterior.csv"):
-            if (target / name).exists():
-                raise InputError(
-                    f"{target / name} is not from an earlier export; move it, or export elsewhere"
-                )
+    if out and not _is_export(target):
+        _require_free(target)
+    for pattern in _HISTORIES if histories else ():
+        for old in target.glob(pattern):
+            old.unlink()
     target.mkdir(parents=True, exist_ok=True)
     tests, units = [each for each in folder.tests.values() if each.result], folder.about["units"]
     facts = _facts(tests, units)
@@ -53,6 +55,18 @@ def export(path: str | Path, out: str | Path | None = None, *, histories: bool =
         if (history := test.history) is not None:
             _export_history(study, history, target / "histories" / test.history_path.stem)
     return target
+
+
+def _is_export(target: Path) -> bool:
+    with suppress(OSError, ValueError, NotImplementedError, MatReadError):
+        return {"tests", "parameters", "responses"} <= {name for name, *_ in whosmat(target / "campaign.mat")}
+    return False
+
+
+def _require_free(target: Path) -> None:
+    for pattern in ("campaign.mat", "tests.csv", "posterior.csv", *_HISTORIES):
+        for path in target.glob(pattern):
+            raise InputError(f"{path} is not from an earlier export; move it, or export elsewhere")
 
 
 def _facts(tests: list[TestRecord], taken: dict[str, str]) -> dict[str, list[Any]]:

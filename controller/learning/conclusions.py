@@ -11,6 +11,8 @@ from .learner import Knowledge, Learner, pack, stage_seed
 from .offsets import offset_warnings, site_offsets
 from .predictor import Predictor, tested_points, tested_responses
 
+_MOST_UNTESTED = 0.25
+
 
 def failed_tests(records: Sequence[TestRecord]) -> list[TestRecord]:
     """Those that gave no usable result, at points where no other test did."""
@@ -47,6 +49,11 @@ def conclude(learner: Learner, records: Sequence[TestRecord], knowledge: Knowled
         elif chain is not None:
             found["warnings"].append(f"No posterior is given: {chain.problem}")
         found["warnings"] += learner.observer.doubts(tests, predictor, samples)
+        if samples is not None and (outside := coverage.untested(samples).mean()) > _MOST_UNTESTED:
+            found["warnings"].append(
+                f"Do not trust the posterior: {outside:.0%} of it lies where no test gave a result. "
+                "Check the observations, their units, and the parameters' distributions."
+            )
         points, found["estimates"] = population(study, rng), {}
         for name in study.responses:
             estimates = found["estimates"][name] = describe_response(predictor, name, points, coverage, rng)

@@ -9,6 +9,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,10 +61,10 @@ def _call(script: str, test: Test) -> dict[str, list[float]]:
 
 def _numbers(name: str, value: Any) -> list[float]:
     is_series = getattr(value, "ndim", hasattr(value, "__iter__"))
-    try:
-        return [float(each) for each in (value if is_series else [value])]
-    except (TypeError, ValueError):
-        sys.exit(f"run(test) returned '{name}' as {value!r:.40}, which is no number or list of numbers")
+    if not isinstance(value, Mapping | str | bytes):
+        with suppress(TypeError, ValueError):
+            return [float(each) for each in (value if is_series else [value])]
+    sys.exit(f"run(test) returned '{name}' as {value!r:.40}, which is no number or list of numbers")
 
 
 def _prepare_to_die() -> None:

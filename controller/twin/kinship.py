@@ -18,12 +18,16 @@ _FEATURES = (
     "hardening",
 )
 _AS_GOOD_AS_EXACT = 0.002
+# The same parts along other directions are another law, which only this error tells.
+_MISFIT = 0.05
 
 
 def own_family(emulator: Sequence[LawSpec], twin: Sequence[Law], error: float) -> bool:
     """The twin has every part that the emulator has, or fits it better than any real specimen could be."""
     stated, fitted = ((law.law, law.values) for law in emulator), ((law.name, law.parameters) for law in twin)
-    return bool(emulator) and (error < _AS_GOOD_AS_EXACT or _parts(stated) <= _parts(fitted))
+    return bool(emulator) and (
+        error < _AS_GOOD_AS_EXACT or (error < _MISFIT and _parts(stated) <= _parts(fitted))
+    )
 
 
 def _parts(laws: Iterable[tuple[str, Mapping[str, Any]]]) -> Counter[str]:

@@ -28,7 +28,7 @@ def read_plain(signals: Signals, wanted: str | int | None) -> list[Channel]:
     table, remarks = signals.table, signals.remarks
     units, dt = _stated_units(remarks), stated_step(remarks)
     if table and (wanted == ROW_BY_ROW or (wanted is None and _wraps_one_series(table))):
-        return [Channel(table.numbers_by_row, dt, units, "", ROW_BY_ROW)]
+        return [Channel(lambda: _without_count(table.numbers_by_row()), dt, units, "", ROW_BY_ROW)]
 
     series = signals.series
     clocks = [one for one in series if one.is_time] or [one for one in series if _rises(one, len(series))]

@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 import pytest
-from scipy.io import loadmat
+from scipy.io import loadmat, savemat
 
 from hybridlab.controller.campaign import (
     Campaign,
@@ -152,8 +152,14 @@ def test_an_export_replaces_an_earlier_one_and_nothing_else(tmp_path):
     record_four(folder := tmp_path / "campaign", observed)
     assert (export(folder, tmp_path / "out") / "posterior.csv").exists()
     Campaign(folder, build(two_masses())).close()
-    assert not (export(folder, tmp_path / "out") / "posterior.csv").exists()
+    (tmp_path / "out/histories").mkdir()
+    (tmp_path / "out/histories/test-0009-1-link.csv").touch()
+    assert {path.name for path in export(folder, tmp_path / "out").rglob("*.*")} == {
+        "tests.csv",
+        "campaign.mat",
+    }
     (tmp_path / "tests.csv").write_text("mine")
+    savemat(tmp_path / "campaign.mat", {"mine": [1, 2]})
     with pytest.raises(InputError, match="not from an earlier export"):
         export(folder, tmp_path)
     assert (tmp_path / "tests.csv").read_text() == "mine"

@@ -170,3 +170,12 @@ async def test_a_test_runs_from_inside_a_notebooks_loop():
     result, folder = run_test(study, {"k1": "300 kN/m"})
     assert folder is None
     assert result.responses == pytest.approx(emulate(study, study.point(k1=3e5)).responses, rel=1e-11)
+
+
+def test_a_posterior_beyond_the_tested_range_is_not_trusted(tmp_path):
+    table = two_masses(parameters={"scale": {"distribution": "normal", "mean": 1, "sd": 0.1}})
+    table["structure"]["springs"] = [{"between": [0, node], "stiffness": 4e5 * node} for node in (1, 2)]
+    table["motion"] = table["motion"] | {"scale": "$scale"}
+    sway = emulate(build(table), {"scale": 1.6}).responses["sway"]
+    run_campaign(build(table | {"observations": {"sway": {"value": sway, "sd": 1e-3}}}), tmp_path)
+    assert any("where no test gave a result" in each for each in read_status(tmp_path)["warnings"])

@@ -24,6 +24,7 @@ STOPS = [
     ({"ground": "[0.0, 100.0]"}, "never used test.ground", 160),
     ({"after": "return {'swing': 1.0}"}, "must return the response 'sway', but returned 'swing'", 160),
     ({"after": "return {'sway': 'far'}"}, "no number or list of numbers", 160),
+    ({"after": "return {'sway': {2: 0.03}}"}, "no number or list of numbers", 160),
     ({"after": "return {'sway': float('nan')}"}, "not a finite number", 160),
 ]
 

@@ -194,8 +194,9 @@ def test_real_records(shared_data):
 
 
 def test_a_count_above_the_samples_is_not_one_of_them(tmp_path):
-    (path := tmp_path / "counted.txt").write_text("60\n" + columns(IN_GAL))
-    assert read_motion(path, dt=0.02, units="gal").acceleration == pytest.approx(IN_G * GRAVITY)
+    for text in ("60\n" + columns(IN_GAL), "60" + wrapped(IN_GAL, 60)):
+        (path := tmp_path / "counted.txt").write_text(text)
+        assert read_motion(path, dt=0.02, units="gal").acceleration == pytest.approx(IN_G * GRAVITY)
     for head in ("60\n0.02\n", "0.02\n60\n"):
         path.write_text(head + columns(IN_GAL))
         with pytest.raises(InputError, match="a count and a time step"):
