@@ -5,8 +5,9 @@ import logging
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -51,11 +52,9 @@ def sweep(
     size = lanes * max(min(long_enough, count // (4 * cores * lanes)), 1)
     parts = [slice(first, min(first + size, count)) for first in range(0, count, size)]
     responses = {name: np.empty(count) for name in study.responses}
-    with _executor(scheduler, cores, study) as (executor, shared):
+    with _workers(scheduler, cores, study) as (submit, shared):
         tasks = [
-            executor.submit(
-                _run, shared, _cut(columns, part), part.stop - part.start, _cut_laws(stand_ins, part)
-            )
+            submit(_run, shared, _cut(columns, part), part.stop - part.start, _cut_laws(stand_ins, part))
             for part in parts
         ]
         for part, task in zip(parts, tasks, strict=True):
@@ -77,12 +76,12 @@ def _lanes(study: Study, stand_ins: StandIns | None) -> int:
 
 
 @contextmanager
-def _executor(scheduler: str | None, cores: int, study: Study) -> Iterator[tuple[Executor, Any]]:
-    """Also gives the study in the form in which tasks should carry it."""
+def _workers(scheduler: str | None, cores: int, study: Study) -> Iterator[tuple[Callable[..., Any], Any]]:
+    """The function that submits a task, and the study in the form in which tasks should carry it."""
     if scheduler is None:
         threads = ThreadPoolExecutor(cores)
         try:
-            yield threads, study
+            yield threads.submit, study
         finally:
             threads.shutdown(cancel_futures=True)
         return
@@ -90,7 +89,8 @@ def _executor(scheduler: str | None, cores: int, study: Study) -> Iterator[tuple
     with cluster_client(scheduler) as client:
         # Unlike scattered data, a task's result is computed again if its worker is lost.
         shared = client.submit(_rebuild, json.dumps(study.to_json()), runs_scripts)
-        yield client.get_executor(pure=False), shared
+        # Dask's own executor fails on a result whose worker is lost just before it is fetched.
+        yield partial(client.submit, pure=False), shared
 
 
 def cluster_client(scheduler: str) -> Any:

@@ -9,7 +9,7 @@ from tests.studies import build, two_masses
 pytestmark = pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
-LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
+LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0", "processes": False}
 
 
 def test_the_twins_batches_on_a_cluster_give_the_same_campaign(tmp_path):
