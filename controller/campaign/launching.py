@@ -98,7 +98,7 @@ def _runs_left(campaign: Campaign) -> int:
     settings, tests = campaign.study.campaign, campaign.tests
     done = sum(each.counts and each.status != "proposed" for each in tests)
     waiting = [each.purpose for each in tests if each.status == "proposed"]
-    shaken = any(each.status == "completed" and not each.withdrawn for each in tests)
+    shaken = any(each.proves_the_rig for each in tests)
     shakedowns = waiting.count("shakedown")
     needs_shakedown = bool(settings.shakedown) and not shaken
     return max(settings.tests - done, len(waiting) - shakedowns) + max(shakedowns, needs_shakedown)

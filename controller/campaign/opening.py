@@ -55,10 +55,10 @@ def adopt(folder: Folder, study: Study, seed: int | None) -> None:
             "so its tests no longer apply; undo the change, or use a new folder"
         )
     documents: dict[str, Any] = {"about": folder.about | _outline(study), "study": new}
-    events = []
-    if _definitions(old) != _definitions(new):
-        values = documents["values"] = _values_by_definition(folder, _definitions(old))
-        events = _recomputed(folder, study, values)
+    events, earlier, definitions = [], _definitions(old), _definitions(new)
+    if earlier != definitions:
+        values = documents["values"] = _values_by_definition(folder, earlier)
+        events = _recomputed(folder, study, definitions, values)
     reordered = any(list(old[key]) != list(new[key]) for key in ("parameters", "responses"))
     if reordered or _first_difference(old, new, ("name", "description", *_ONLY_A_BUDGET)):
         events.append(Event("restudied"))
@@ -109,8 +109,8 @@ def _values_by_definition(folder: Folder, definitions: dict[str, str]) -> _Value
     return values
 
 
-def _recomputed(folder: Folder, study: Study, values: _Values) -> list[Event]:
-    events, definitions = [], _definitions(study.to_json())
+def _recomputed(folder: Folder, study: Study, definitions: dict[str, str], values: _Values) -> list[Event]:
+    events = []
     for test in folder.tests.values():
         if test.result is None:
             continue

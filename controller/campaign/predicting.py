@@ -36,5 +36,5 @@ def predict(path: str | Path, points: Mapping[str, ArrayLike] | ArrayLike) -> di
     means, sds = predictor.predict(table)
     columns = {}
     for name, mean, sd in zip(study.responses, means.T, sds.T, strict=True):
-        columns |= {name: study.responses[name].possible(mean), f"{name}_sd": sd}
+        columns |= {name: np.maximum(mean, study.responses[name].least), f"{name}_sd": sd}
     return columns

@@ -174,7 +174,7 @@ class _Run:
         ):
             return None
         own = [each for each in campaign.tests if each.station == station.name]
-        shaken = any(each.status == "completed" and not each.withdrawn for each in own)
+        shaken = any(each.proves_the_rig for each in own)
         if station.physical and campaign.study.campaign.shakedown and not shaken:
             return campaign.propose(campaign.planner.shakedown(station.name))
         others = {each.station for each in campaign.tests if each.sound} - {station.name, ELSEWHERE}

@@ -40,15 +40,16 @@ def conclude(learner: Learner, records: Sequence[TestRecord], knowledge: Knowled
     coverage = Coverage(study, tested_points(study, tests), tested_points(study, failed_tests(records)))
     samples = None
     with learner.one_thread():
-        chain = learner.observer.infer(tests, predictor, "full", seed)
+        evidence = learner.observer.evidence(tests, predictor)
+        chain = learner.observer.infer(evidence, "full", seed)
         if chain is not None and not chain.converged:
-            chain = learner.observer.infer(tests, predictor, "thorough", seed)
+            chain = learner.observer.infer(evidence, "thorough", seed)
         if chain is not None and chain.converged:
             found["posterior"] = chain.summary()
             samples = rng.permutation(chain.pooled)[:8192, : len(study.parameters)]
         elif chain is not None:
             found["warnings"].append(f"No posterior is given: {chain.problem}")
-        found["warnings"] += learner.observer.doubts(tests, predictor, samples)
+        found["warnings"] += learner.observer.doubts(evidence, samples)
         if samples is not None and (outside := coverage.untested(samples).mean()) > _MOST_UNTESTED:
             found["warnings"].append(
                 f"Do not trust the posterior: {outside:.0%} of it lies where no test gave a result. "

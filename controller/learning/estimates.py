@@ -87,8 +87,9 @@ def describe_response(
 ) -> dict[str, Any]:
     """The response's distribution over `points`, which may be the prior's or a posterior's."""
     response = coverage.study.responses[name]
-    values, least = response.possible(predictor.mean(points, name)), response.possible(-np.inf)
-    draws = response.possible(predictor.sample(points[:_JOINT_POINTS], name, _DRAWS, rng))
+    least = response.least
+    values = np.maximum(predictor.mean(points, name), least)
+    draws = np.maximum(predictor.sample(points[:_JOINT_POINTS], name, _DRAWS, rng), least)
     few, untested = values[:_JOINT_POINTS], coverage.untested(points)
     low, high = np.quantile(values, [1e-4, 1 - 1e-4])
     levels = np.linspace(low, high + 0.1 * (high - low), 80)

@@ -95,7 +95,7 @@ class Learner:
             except (UnusableTwin, InputError) as error:
                 warnings.append(f"The surrogate does without the twin: {error}.")
                 predictor = fit_predictor(self.study, tests)
-            chain = self.observer.infer(tests, predictor, "quick", seed)
+            chain = self.observer.infer(self.observer.evidence(tests, predictor), "quick", seed)
             posterior = chain.summary() if chain is not None and chain.converged else {}
             accuracy = assess(self.study, tests, predictor)
             return Knowledge(revision, numbers, twins, accuracy, posterior, warnings, predictor)

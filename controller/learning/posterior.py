@@ -1,6 +1,6 @@
 """The uncertain parameters' posterior, from the study's observations through the surrogate."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,44 +38,42 @@ class Observer:
         self._study = study
         self._curves: dict[int, dict[str, Array] | None] = {}
 
+    def evidence(self, tests: Sequence[TestRecord], predictor: Predictor) -> dict[str, _Evidence]:
+        """Of each observation that can be used. That of a history fits a surrogate."""
+        names = self._study.observations
+        return {name: part for name in names if (part := self._evidence(name, tests, predictor))}
+
     def infer(
-        self,
-        tests: Sequence[TestRecord],
-        predictor: Predictor,
-        effort: Literal["quick", "full", "thorough"],
-        seed: int,
+        self, evidence: Mapping[str, _Evidence], effort: Literal["quick", "full", "thorough"], seed: int
     ) -> Chain | None:
-        study = self._study
-        evidence = [part for name in study.observations if (part := self._evidence(name, tests, predictor))]
+        study, parts = self._study, evidence.values()
         if not evidence:
             return None
 
         def predict(points: Array) -> tuple[Array, Array]:
-            means, sds = zip(*(part.predict(points) for part in evidence), strict=True)
+            means, sds = zip(*(part.predict(points) for part in parts), strict=True)
             return np.hstack(means), np.hstack(sds)
 
         return infer_inputs(
             predict,
             study.inputs.distributions,
-            np.concatenate([part.observed for part in evidence]),
-            np.concatenate([part.noise for part in evidence]),
-            noise_groups=[str(index) for index, part in enumerate(evidence) for _ in part.observed],
+            np.concatenate([part.observed for part in parts]),
+            np.concatenate([part.noise for part in parts]),
+            noise_groups=[str(index) for index, part in enumerate(parts) for _ in part.observed],
             effort=effort,
             seed=seed,
             names=list(study.parameters),
         )
 
-    def doubts(
-        self, tests: Sequence[TestRecord], predictor: Predictor, samples: Array | None
-    ) -> Iterator[str]:
+    def doubts(self, evidence: Mapping[str, _Evidence], samples: Array | None) -> Iterator[str]:
         """Chains agree just as well on the least bad point, and on a posterior that leaves an observation out."""
         for name in self._study.observations:
-            if (evidence := self._evidence(name, tests, predictor)) is None:
+            if name not in evidence:
                 yield (
                     f"The observed history of {name} is not used: that takes {_FEWEST_HISTORIES} tests "
                     "whose own histories are stored, and run to the end."
                 )
-            elif samples is not None and (misfit := evidence.misfit(samples[:1024])) > _LARGEST_MISFIT:
+            elif samples is not None and (misfit := evidence[name].misfit(samples[:1024])) > _LARGEST_MISFIT:
                 yield (
                     f"Do not trust the posterior: even its best point misses the observed {name} by {misfit:,.0f} "
                     "standard deviations. Check the observations, their units, and the parameters' ranges."

@@ -27,11 +27,17 @@ async def latched_faults(connection: Connection) -> list[Fault]:
     return [status.fault for status in await connection.statuses()]
 
 
+def new_trip(status: Status, known: Fault = Fault.NONE) -> str:
+    """Says which interlock is open, or which fault has arisen that is not the `known` one, if any."""
+    fault = status.interlock or (status.fault != known and status.fault)
+    return f"the device has reported that {fault.meaning}" if fault else ""
+
+
 async def notice_trips(connection: Connection, permit: Permit, known: list[Fault]) -> None:
-    """An interlock that is open, or a fault that is not `known`, cancels the arming."""
+    """A new trip cancels the arming."""
     for status, before in zip(await connection.statuses(), known, strict=True):
-        if fault := status.interlock or (status.fault != before and status.fault):
-            permit.cancel(f"the device has reported that {fault.meaning}")
+        if trip := new_trip(status, before):
+            permit.cancel(trip)
 
 
 def require_same_kind(connection: Connection, emulated: dict[str, bool]) -> None:
@@ -54,7 +60,7 @@ async def require_arming(connection: Connection, operator: Operator, briefing: s
             status.fault not in _INTERLOCKS or time.time() < permit.given + permit.grace
         )
         if status.fault and permit.holds(lifetime) and not fresh:
-            permit.cancel(f"the device has reported that {status.fault.meaning}")
+            permit.cancel(new_trip(status))
     if not permit.holds(lifetime):
         await operator.arm("\n".join(filter(None, [permit.lapse, briefing])))
     if not permit.holds(lifetime):

@@ -236,8 +236,8 @@ class LocalStation:
             statuses = await gates.at_rest(connection)
             # The test's arming cleared older faults, and that of the unloading would clear this one.
             for status in statuses if after_test else ():
-                if fault := status.interlock or status.fault:
-                    raise Stopped(f"the device has reported that {fault.meaning}")
+                if trip := gates.new_trip(status):
+                    raise Stopped(trip)
             if unloading.needed(gates.loads(statuses)):
                 await self._move(prepared.request, unloading.movement, unloading.drive)
             return gates.residual_force(connection, await gates.at_rest(connection))

@@ -60,6 +60,11 @@ class TestRecord:
             self.counts and self.status == "completed" and self.result is not None and not self.result.flags
         )
 
+    @property
+    def proves_the_rig(self) -> bool:
+        """After such a test, its station needs no shakedown."""
+        return self.status == "completed" and not self.withdrawn
+
     def belongs_to(self, station: Station) -> bool:
         """A station that is renamed keeps its tests."""
         return self.station == station.name or (bool(self.memory) and self.memory == station.memory)

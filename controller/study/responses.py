@@ -85,9 +85,10 @@ class Response(Section):
     def sign(self) -> Literal["any", "not negative"]:
         return "any" if self.dissipated else "not negative"
 
-    def possible(self, values: Any) -> Any:
+    @property
+    def least(self) -> float:
         """A surrogate may dip below zero, but a magnitude cannot."""
-        return values if self.dissipated else np.maximum(values, 0.0)
+        return -np.inf if self.dissipated else 0.0
 
 
 class Observation(Section):
