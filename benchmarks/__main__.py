@@ -63,7 +63,10 @@ def main() -> None:
     system = platform.freedesktop_os_release()["PRETTY_NAME"]
     print(
         INTRODUCTION.format(
-            cores=os.cpu_count(), processor=processor[0], system=system, python=platform.python_version()
+            cores=os.process_cpu_count(),
+            processor=processor[0],
+            system=system,
+            python=platform.python_version(),
         )
     )
     with tempfile.TemporaryDirectory() as scratch:

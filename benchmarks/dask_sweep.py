@@ -20,7 +20,7 @@ def main() -> None:
     study = load_study(example_study())
     points, began = study.inputs.draw(POINTS, 1), perf_counter()
     local = sweep(study, points)
-    rows = [[f"This machine's {os.cpu_count()} cores", f"{perf_counter() - began:.1f}", ""]]
+    rows = [[f"This machine's {os.process_cpu_count()} cores", f"{perf_counter() - began:.1f}", ""]]
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
         doomed, done = [next(iter(client.run(os.getpid).values()))], []

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -11,12 +10,11 @@ from benchmarks.support.figures import print_section
 from examples.tds import solver
 from examples.tds.study import TWO_TRAPS, FluxModel, infer_traps, random_points
 
-Result = TypeVar("Result")
 SEED = 7
 POINTS = 5000
 
 
-def timed(title: str, work: Callable[[], Result]) -> tuple[Result, float]:
+def timed[Result](title: str, work: Callable[[], Result]) -> tuple[Result, float]:
     print(title, file=sys.stderr)
     began = time.process_time()
     return work(), time.process_time() - began

@@ -4,12 +4,10 @@ import asyncio
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
-def block_on(coroutine: Coroutine[Any, Any, Result]) -> Result:
+def block_on[Result](coroutine: Coroutine[Any, Any, Result]) -> Result:
     if _loop_is_running():
         return _beside_a_running_loop(coroutine)
     # MQTT needs the selector loop, which is not the default on Windows.
@@ -24,7 +22,7 @@ def _loop_is_running() -> bool:
         return False
 
 
-def _beside_a_running_loop(coroutine: Coroutine[Any, Any, Result]) -> Result:
+def _beside_a_running_loop[Result](coroutine: Coroutine[Any, Any, Result]) -> Result:
     """A notebook's thread has a loop already. Its interrupt must still stop the test."""
     loop = asyncio.SelectorEventLoop()
     task = loop.create_task(coroutine)

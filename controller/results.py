@@ -16,11 +16,11 @@ class History:
     """
 
     dt: float
-    target: "Array"
-    displacement: "Array"
-    velocity: "Array"
-    force: "Array"
-    extras: "dict[str, Array]" = field(default_factory=dict)
+    target: Array
+    displacement: Array
+    velocity: Array
+    force: Array
+    extras: dict[str, Array] = field(default_factory=dict)
     """Anything else worth keeping, of any shape: commands, extra sensors, the probe."""
 
     @property

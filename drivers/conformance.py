@@ -7,7 +7,7 @@ import threading
 from collections.abc import Awaitable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from ..emulators.compiling import Array
 from .custom import as_driver
 from .errors import DriverError
 from .protocol import Arming, Driver, Limits, Ramp, new_test_id
-
-Result = TypeVar("Result")
 
 _PATIENCE = 15.0
 _POINTS_PER_CYCLE = 200
@@ -126,7 +124,7 @@ class _Exercise:
         near = np.abs(np.subtract(found, expected)).max() <= 2 * self._ramp.tolerance
         _require(near, f"{rule} (at {np.asarray(found)} m instead of {expected} m)")
 
-    async def _call(
+    async def _call[Result](
         self, name: str, call: Awaitable[Result], expected: tuple[type[Exception], ...] = ()
     ) -> Result:
         try:

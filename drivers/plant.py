@@ -10,7 +10,7 @@ from ..emulators.compiling import Array
 from ..emulators.laws import LawSet, Specimen, restoring_forces
 from ..emulators.sensor import Sensor
 
-Sensors = tuple[Sensor, Sensor]
+type Sensors = tuple[Sensor, Sensor]
 """Of displacement, then force."""
 
 _FIRST_PERIOD = 1 / 1024

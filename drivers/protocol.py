@@ -39,9 +39,9 @@ class Limits:
     force: float = math.inf
     tracking: float = math.inf
 
-    def within(self, other: "Limits") -> "Limits":
+    def within(self, other: Limits) -> Limits:
         """The tighter of each pair."""
-        return Limits(*map(min, vars(self).values(), vars(other).values()))
+        return Limits(*map(min, vars(self).values(), vars(other).values(), strict=True))
 
 
 @dataclass(frozen=True)

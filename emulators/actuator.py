@@ -59,4 +59,4 @@ class ServoHydraulic:
         _check(vars(self), positive=tuple(name for name in vars(self) if name != "leakage"))
 
 
-Actuator = LagActuator | ServoHydraulic
+type Actuator = LagActuator | ServoHydraulic

@@ -35,10 +35,10 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def ops():
-    """OpenSeesPy, whose Linux wheel does not load without the system's BLAS."""
+    """OpenSeesPy, whose Linux wheel needs the system's BLAS, and whose Windows wheel another Python."""
     try:
         import openseespy.opensees
-    except RuntimeError:
+    except ImportError, RuntimeError:
         pytest.skip("OpenSeesPy cannot load; on Debian, install libblas3 and libquadmath0")
     return openseespy.opensees
 

@@ -69,6 +69,11 @@ def test_links_lead_somewhere(page):
             )
 
 
+def test_ci_runs_the_readmes_test_command_as_written():
+    (command,) = (code.strip() for code in blocks("README.md", "sh") if "pytest" in code)
+    assert f"({command})" in (ROOT / ".ci" / "run").read_text(encoding="utf-8").splitlines()
+
+
 def test_the_readme_lists_every_page():
     assert [
         page for page in PAGES if page != "README.md" and f"docs/{page}" not in text_of("README.md")

@@ -18,6 +18,7 @@ def test_the_wheel_holds_every_file_of_the_source_under_one_name(tmp_path):
     subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
     with zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+    assert {f"hybridlab/{folder}/py.typed" for folder in FOLDERS} <= expected
 
 
 def test_help_and_status_import_nothing_heavy():

@@ -57,7 +57,7 @@ def serial_keys(folder: Path) -> str:
 
 
 @contextmanager
-def running(*command: object, pass_fds: tuple[int, ...] = ()) -> Iterator["subprocess.Popen[bytes]"]:
+def running(*command: object, pass_fds: tuple[int, ...] = ()) -> Iterator[subprocess.Popen[bytes]]:
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, pass_fds=pass_fds) as process:
         try:
             yield process

@@ -15,7 +15,7 @@ from ..twin.model import Model, Table
 from ..twin.selection import Selector
 from .laws import MOST_PARTS, NAMED_LAWS, named_tables, stated_tables
 
-LawChoice = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+type LawChoice = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 MOST_PARAMETERS = 30
 _ONE_CHANNEL = np.ones((1, 1))

@@ -40,7 +40,7 @@ def as_toml(calibration: Calibration) -> str:
         *verdict(calibration),
         *(line for warning in calibration.warnings for line in wrap(f"Warning: {warning}", 100)),
         "",
-        *("  ".join(map(str.ljust, row, widths)) for row in rows),
+        *("  ".join(map(str.ljust, row, widths, strict=True)) for row in rows),
         "",
         "The best fit, as a stand-in for dry runs:",
         *calibration.emulator_block.splitlines(),

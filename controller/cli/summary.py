@@ -55,7 +55,7 @@ def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """A row's last cell may run on, and does not widen its column."""
     widths = [max(map(len, column)) for column in zip_longest(*(row[:-1] for row in rows), fillvalue="")]
     for *cells, last in rows:
-        yield "  " + "   ".join([*map(str.ljust, cells, widths), last]).rstrip()
+        yield "  " + "   ".join([*map(str.ljust, cells, widths, strict=False), last]).rstrip()
 
 
 def _tests(status: Status) -> Iterator[str]:

@@ -22,7 +22,7 @@ _LARGEST_CHANGE, _LARGEST_COMPLIANCE = 0.3, 0.05
 # The shares of the margins that learning may use.
 _MOTION_SHARE, _PREDICTED_SHARE, _STEADY_SHARE = 0.15, 0.5, 0.1
 
-Term = tuple[Array, float]
+type Term = tuple[Array, float]
 """A filter, and the largest weight that it may learn."""
 
 

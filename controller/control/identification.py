@@ -13,7 +13,7 @@ from .margins import Margins
 from .modes import Flexibility
 from .response import Response, measure
 
-Model = dict[str, Any]
+type Model = dict[str, Any]
 """Plain data, which JSON can hold."""
 
 _FORMAT = 2
@@ -56,7 +56,7 @@ def model_fits(model: Model | None, dt: float, channels: int) -> bool:
                 for key, size in _SIZES.items()
             )
         )
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return False
 
 

@@ -71,7 +71,7 @@ class Margins:
     def _upper_envelope(self, values: Spectrum, scatter: Array, least: float) -> Array:
         frequency = self._response.frequency
         near = np.abs(np.log(np.minimum(self.grid, frequency[-1])[:, None] / frequency)) < math.log(SHIFT)
-        return np.max(near * np.maximum(np.abs(_beyond_doubt(values, scatter)), least), axis=1)
+        return np.max(np.maximum(np.abs(_beyond_doubt(values, scatter)), least) * near, axis=1)
 
 
 def _beyond_doubt(values: Spectrum, scatter: Array) -> Spectrum:

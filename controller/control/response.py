@@ -10,7 +10,7 @@ from ...emulators.compiling import Array
 from .excitation import REST, swept_band
 from .filters import differences_response
 
-Spectrum = NDArray[np.complex128]
+type Spectrum = NDArray[np.complex128]
 
 _BANDS_PER_OCTAVE = 29
 _SLOW_OCTAVES = 2

@@ -20,7 +20,7 @@ class Mixture:
     factors: np.ndarray  # Cholesky factors of the covariances
 
     @classmethod
-    def single(cls, mean: np.ndarray, covariance: np.ndarray) -> "Mixture":
+    def single(cls, mean: np.ndarray, covariance: np.ndarray) -> Mixture:
         return cls(np.ones(1), mean[None].copy(), np.linalg.cholesky(covariance)[None])
 
     @property

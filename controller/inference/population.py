@@ -57,7 +57,7 @@ class Population:
         self.acceptance = {"first": _IDEAL_ACCEPTANCE, "jump": 1.0}  # in the last run
         self.rng = rng
 
-    def subset(self, rows: np.ndarray) -> "Population":
+    def subset(self, rows: np.ndarray) -> Population:
         """Some of the chains, with the walk that they have learnt."""
         chosen = Population(self.position[rows], self.value[rows], self.covariance, self.rng)
         chosen.stride, chosen.mixture = self.stride, self.mixture

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-LogPdf = Callable[[np.ndarray], np.ndarray]
+type LogPdf = Callable[[np.ndarray], np.ndarray]
 
 
 class Prior:

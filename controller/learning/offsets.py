@@ -6,7 +6,7 @@ import numpy as np
 
 from ..store import TestRecord
 
-Offsets = dict[str, dict[str, float]]
+type Offsets = dict[str, dict[str, float]]
 _NOTABLE = 0.02
 
 

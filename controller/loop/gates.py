@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Awaitable
 from operator import attrgetter
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from .connection import Connection
 from .states import Stopped
 from .wear import Wear
 from .wording import amount, duration
-
-Result = TypeVar("Result")
 
 _INTERLOCKS = (Fault.EMERGENCY_STOP, Fault.GUARD_OPEN, Fault.PRESSURE_LOW)
 _POLL = 0.1
@@ -121,7 +118,7 @@ async def wait_until_rested(connection: Connection, ended: float, operator: Oper
             await watching(connection, operator.permit, asyncio.sleep(_POLL))
 
 
-async def watching(connection: Connection, permit: Permit, wait: Awaitable[Result]) -> Result:
+async def watching[Result](connection: Connection, permit: Permit, wait: Awaitable[Result]) -> Result:
     """Whoever opens an interlock during this wait cancels the arming, even if they close it again."""
     waiting = asyncio.ensure_future(wait)
     try:

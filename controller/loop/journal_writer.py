@@ -34,7 +34,7 @@ def write_at(file: io.RawIOBase, offset: int, data: bytes | memoryview) -> None:
         left = left[file.write(left) :]
 
 
-def save(ring: "memoryview[float]", width: int, file: io.RawIOBase, start: int) -> None:
+def save(ring: memoryview[float], width: int, file: io.RawIOBase, start: int) -> None:
     """Rows first and their count last, so that the count never covers a row that is not on disk.
 
     The next call flushes that count, even if it has no rows to add.

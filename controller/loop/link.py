@@ -19,7 +19,7 @@ class Link:
     device: DeviceInfo
 
     @classmethod
-    async def open(cls, mounting: Mounting) -> "Link":
+    async def open(cls, mounting: Mounting) -> Link:
         driver = mounting.setup.build_driver(mounting)
         try:
             link = cls(mounting, driver, await driver.connect())

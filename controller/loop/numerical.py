@@ -62,7 +62,7 @@ class NumericalSide(Protocol):
         ...
 
 
-SideFactory = Callable[[Study, TestRequest], NumericalSide]
+type SideFactory = Callable[[Study, TestRequest], NumericalSide]
 
 
 def sides_for(study: Study, rig: Rig) -> SideFactory:

@@ -9,7 +9,7 @@ from ...emulators.compiling import Array
 from ..results import History
 from .journal_writer import PRODUCED
 
-Notes = dict[str, Any]
+type Notes = dict[str, Any]
 
 PER_CHANNEL = ("target", "velocity", "force")
 PER_ACTUATOR = ("command", "position", "load")
@@ -69,7 +69,7 @@ class Recording:
         """Their measured forces, less those at the start."""
         return self["load"] - self.notes.get("tare", 0.0)
 
-    def finite(self) -> "Recording":
+    def finite(self) -> Recording:
         """Without the last row, if a reading that is not a number stopped the movement there."""
         usable = np.isfinite(self.rows[-1:, : column_groups(self.notes)["missed"].start]).all()
         return self if usable else Recording(self.notes, self.rows[:-1])

@@ -11,7 +11,7 @@ from .movement import Movement
 from .recording import Memory, Recorder, Recording
 from .states import State, Stopped
 
-Drive = Callable[[Connection], Awaitable[None]]
+type Drive = Callable[[Connection], Awaitable[None]]
 
 _STOPPING = {"SIGINT": "Ctrl-C", "SIGTERM": "SIGTERM", "SIGHUP": "the terminal's closing"}
 _PAUSING = ("SIGTSTP", "SIGBREAK")

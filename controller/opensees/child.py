@@ -69,7 +69,8 @@ def _numbers(name: str, value: Any) -> list[float]:
 
 def _prepare_to_die() -> None:
     """Say where the script was when it crashes or is ended, and do not outlive the controller."""
-    faulthandler.enable(all_threads=False)
+    # The C stack would push the script's line out of the output's end, which is all that is reported.
+    faulthandler.enable(all_threads=False, **({"c_stack": False} if sys.version_info >= (3, 14) else {}))
     if sys.platform != "win32":
         faulthandler.register(signal.SIGTERM, all_threads=False, chain=True)
     if sys.platform == "linux":

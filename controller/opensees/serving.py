@@ -40,7 +40,7 @@ def serve_opensees(
         raise InputError(f"give one port for each specimen: {', '.join(study.specimens)}")
     lab, units = load_rig(rig, study) if rig else Rig.emulated(study), study.opensees.units
     with listening(ports, host) as listeners:
-        places = ", ".join(map(_place, study.specimens, listeners))
+        places = ", ".join(map(_place, study.specimens, listeners, strict=True))
         ready = f"Listening for {places}, in {units.length}, {units.force} and s. Start the OpenSees model."
         sides = partial(OpenSeesSide, rig=lab, listeners=listeners, on_ready=partial(on_ready, ready))
         return run_test(study, parameters, rig, out=out, arm=arm, side_factory=sides)

@@ -38,7 +38,7 @@ class Job:
     """Without an `attempt`, the job is to salvage."""
 
     def __init__(
-        self, laboratory: Laboratory, order: Order, attempt: str, changed: Callable[["Job"], None]
+        self, laboratory: Laboratory, order: Order, attempt: str, changed: Callable[[Job], None]
     ) -> None:
         self.order, self.attempt = order, attempt
         self.stage: Stage = "preparing" if attempt else "running"

@@ -18,8 +18,8 @@ from .messages import Declaration, Order
 if TYPE_CHECKING:
     from ..rig import Rig
 
-Note = dict[str, Any]
-Post = Callable[[Note], None]
+type Note = dict[str, Any]
+type Post = Callable[[Note], None]
 _GONE = {"error": "the process that runs the site's tests has ended"}
 
 
@@ -42,7 +42,7 @@ class WorkerLaboratory:
     declaration: Declaration
 
     def __init__(
-        self, rig: "Path | Rig", ledger: Ledger, attendant: Attendant, tests: int = 1, armed: bool = False
+        self, rig: Path | Rig, ledger: Ledger, attendant: Attendant, tests: int = 1, armed: bool = False
     ) -> None:
         self._rig, self._ledger, self._attendant = rig, ledger, attendant
         self._tests, self._armed = tests, armed

@@ -16,7 +16,7 @@ from .messages import Answer, Declaration, Kind, Question, Unacceptable, pack, t
 _SHORTEST_RETRY, _LONGEST_RETRY = 0.2, 4.0
 _BEATS_PER_LEASE = 6
 _SILENT = "check that `hybridlab site` runs under this name, and that the broker's access list admits both"
-Reply = tuple[Answer, bytes]
+type Reply = tuple[Answer, bytes]
 
 
 class LineError(Exception):

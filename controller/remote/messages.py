@@ -3,7 +3,7 @@
 The controller asks and the site answers. Every question may be asked again, so any message may be lost.
 """
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 from urllib.parse import quote
 from zlib import crc32
 
@@ -129,9 +129,6 @@ class Answer(Envelope):
     digest: str = ""
 
 
-Message = TypeVar("Message", bound=Envelope)
-
-
 class Unacceptable(ValueError):
     """An intact message that cannot be taken, and whose sender should hear why."""
 
@@ -150,7 +147,7 @@ def pack(message: Envelope, body: bytes = b"") -> bytes:
     return head.encode() + b"\n" + body
 
 
-def unpack(model: type[Message], payload: bytes) -> tuple[Message, bytes]:
+def unpack[Message: Envelope](model: type[Message], payload: bytes) -> tuple[Message, bytes]:
     """Raises `ValueError` for anything but an intact message of this version."""
     head, _, body = payload.partition(b"\n")
     envelope = Envelope.model_validate_json(head)

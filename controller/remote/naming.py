@@ -44,11 +44,11 @@ def names_site(path: str | Path) -> bool:
     """Whether a rig file has a `[site]` table."""
     try:
         return "site" in map(str.lower, tomllib.loads(read_text(path, "rig file", LARGEST_FILE)))
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except tomllib.TOMLDecodeError, RecursionError:
         return False
 
 
-def load_station(path: str | Path, study: "Study") -> RemoteStation:
+def load_station(path: str | Path, study: Study) -> RemoteStation:
     """The station for the site that a rig file names. Nothing is connected until it is opened."""
     keys = load_file(SiteRig, path).site
     return RemoteStation(keys.name, keys.build_broker(), study, timeout=keys.timeout, emulated=keys.emulated)

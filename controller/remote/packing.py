@@ -26,7 +26,7 @@ _FIELDS: dict[str, Any] = {
 _Summary = create_model("Summary", __base__=Data, **_FIELDS)
 
 
-def pack_study(study: "Study") -> bytes:
+def pack_study(study: Study) -> bytes:
     """Without what only the campaign needs, so that a site sees no observations and one study stays one."""
     require_sendable(study)
     table = {key: part for key, part in study.to_json().items() if key not in ("campaign", "observations")}
@@ -35,7 +35,7 @@ def pack_study(study: "Study") -> bytes:
     return content
 
 
-def require_sendable(study: "Study") -> None:
+def require_sendable(study: Study) -> None:
     if _BYTES_PER_SAMPLE * study.steps * study.channels > RESULT_LIMIT:
         raise InputError(f"a site sends a history of at most {RESULT_LIMIT / 1e6:g} MB; trim the motion")
 

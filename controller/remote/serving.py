@@ -77,7 +77,7 @@ async def private_broker() -> AsyncIterator[tuple[Broker, Path]]:
 
 @asynccontextmanager
 async def emulated_sites(
-    study: "Study", count: int, rig: Rig | None = None
+    study: Study, count: int, rig: Rig | None = None
 ) -> AsyncIterator[list[RemoteStation]]:
     """Unopened stations for `count` sites in this process, each with `rig` or else ideal emulators."""
     rig = rig or Rig.emulated(study)

@@ -15,7 +15,7 @@ from .messages import STUDY_LIMIT, Answer, Order, Question, Unacceptable, pack, 
 
 LEASE = 15.0
 _PARTING_TIME = 5.0
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 log = logging.getLogger("hybridlab.site")
 
 

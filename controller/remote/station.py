@@ -49,7 +49,7 @@ class RemoteStation:
         self,
         name: str,
         broker: Broker,
-        study: "Study",
+        study: Study,
         *,
         timeout: float = TIMEOUT,
         emulated: bool | None = None,
@@ -234,7 +234,7 @@ class RemoteStation:
             self.state = replace(state, since=time.time())
 
 
-def _fits(result: TestResult, study: "Study") -> bool:
+def _fits(result: TestResult, study: Study) -> bool:
     if (history := result.history) is None:
         return result.status == "stopped"
     shapes = {each.shape for each in (history.target, history.displacement, history.velocity, history.force)}

@@ -89,11 +89,11 @@ class Charts:
 class Album:
     """Shows one of its leaves at a time."""
 
-    leaves: "dict[str, Sequence[Block]]"
+    leaves: dict[str, Sequence[Block]]
     first: str
 
 
-Block = Text | Heading | Banner | Code | Cards | Findings | Table | Charts | Album
+type Block = Text | Heading | Banner | Code | Cards | Findings | Table | Charts | Album
 
 
 @dataclass(frozen=True)

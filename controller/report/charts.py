@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .blocks import Chart
 
-Trace = dict[str, Any]
+type Trace = dict[str, Any]
 
 INK, BLUE, ORANGE, RED, GREY = "#1d2a36", "#1f62a8", "#d97917", "#b3261e", "#8a96a3"
 SERIES = (BLUE, ORANGE, "#1b8a6b", "#8e5bb5", "#b3456e", "#3aa0c9", "#7a6a1e", INK)

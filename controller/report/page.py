@@ -36,7 +36,7 @@ def render_sections(sections: Sequence[Section]) -> str:
     return "".join(macros.section(section) for section in sections if section.blocks)
 
 
-def write_page(path: str | Path, title: str, summary: str, figures: Sequence["Figure | Chart"]) -> None:
+def write_page(path: str | Path, title: str, summary: str, figures: Sequence[Figure | Chart]) -> None:
     """`title` and `summary` are plain text. Plotly reads tags in a `Figure`'s labels: escape users' text."""
     charts = [
         each if isinstance(each, Chart) else Chart("", json.loads(each.to_json() or "")) for each in figures

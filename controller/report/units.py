@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ...substructures.files import readable_unit
 
-Estimate = Mapping[str, Any]
+type Estimate = Mapping[str, Any]
 """A `value`, with the `low` and `high` ends of its interval."""
 
 MISSING = "\N{EN DASH}"

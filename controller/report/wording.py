@@ -5,7 +5,7 @@ from typing import Any
 
 from .units import PERCENT, Estimate, Unit, counted
 
-Status = Mapping[str, Any]
+type Status = Mapping[str, Any]
 """What `read_status` returns."""
 
 ASSUMPTIONS = (

@@ -23,7 +23,7 @@ class EmulatorSetup(Setup):
     log_true: bool = False
     """Also record the displacement without sensor errors."""
 
-    def build_driver(self, mounting: "Mounting") -> Driver:
+    def build_driver(self, mounting: Mounting) -> Driver:
         from ...drivers.emulator import EmulatorDriver
 
         return EmulatorDriver(
@@ -47,7 +47,7 @@ class SerialSetup(Setup):
     timeout: Interval = 2.0
     """The silence after which the link counts as lost."""
 
-    def build_driver(self, mounting: "Mounting") -> Driver:
+    def build_driver(self, mounting: Mounting) -> Driver:
         from ...drivers.serial import SerialDriver
 
         return SerialDriver(self.port, self.baud, connect_timeout=self.connect_timeout, timeout=self.timeout)
@@ -65,7 +65,7 @@ class OwnSetup(Setup):
     def model_post_init(self, context: Any, /) -> None:
         self._folder = Path((context or {}).get("folder", ".")).resolve()
 
-    def build_driver(self, mounting: "Mounting") -> Driver:
+    def build_driver(self, mounting: Mounting) -> Driver:
         from ...drivers.custom import load_driver
 
         return load_driver(self.driver, self.options, self._folder)

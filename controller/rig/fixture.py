@@ -30,7 +30,7 @@ class Fixture:
         return cls(setup.scale.length * geometry, setup.count / setup.scale.force * geometry, time_scale)
 
     @classmethod
-    def joined(cls, parts: Sequence["Fixture"]) -> Self:
+    def joined(cls, parts: Sequence[Fixture]) -> Self:
         nothing = np.zeros((0, 0))
         forward = np.asarray(block_diag(nothing, *(part.to_laboratory for part in parts)))
         backward = np.asarray(block_diag(nothing, *(part.from_laboratory for part in parts)))

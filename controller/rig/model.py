@@ -49,7 +49,7 @@ class Rig(Section):
     _source: str = PrivateAttr("the rig")
 
     @classmethod
-    def emulated(cls, study: "Study") -> Self:
+    def emulated(cls, study: Study) -> Self:
         """What a dry run uses: an ideal emulator for every specimen."""
         return cls(specimens={name: EmulatorSetup(driver="emulator") for name in study.specimens})
 
@@ -87,7 +87,7 @@ class Rig(Section):
         paced = any(isinstance(setup, EmulatorSetup) and setup.paced for setup in self.specimens.values())
         return self.physical or (paced and self.clock == "real-time")
 
-    def emulators_for(self, study: "Study") -> dict[str, list[LawSpec]]:
+    def emulators_for(self, study: Study) -> dict[str, list[LawSpec]]:
         """Each specimen's stand-in: this rig's, or else the study's. It includes any numerical part."""
         with self._placed():
             self._match_names(study)
@@ -95,7 +95,7 @@ class Rig(Section):
             name: self.specimens[name].emulator or each.emulator for name, each in study.specimens.items()
         }
 
-    def mount(self, study: "Study", point: Point, seed: int = 0) -> list[Mounting]:
+    def mount(self, study: Study, point: Point, seed: int = 0) -> list[Mounting]:
         """The study's specimens, in its order, for one test."""
         return [
             Mounting(
@@ -112,7 +112,7 @@ class Rig(Section):
             for index, (name, specimen) in enumerate(study.specimens.items())
         ]
 
-    def match(self, study: "Study") -> Self:
+    def match(self, study: Study) -> Self:
         """Raise `InputError` unless this rig can run the study."""
         with self._placed():
             self._match_names(study)
@@ -130,7 +130,7 @@ class Rig(Section):
         except Misplaced as error:
             raise InputError(f"{self._source}: {error.key}: {error}") from None
 
-    def _match_names(self, study: "Study") -> None:
+    def _match_names(self, study: Study) -> None:
         for name in self.specimens.keys() - study.specimens.keys():
             problem = f"the study has no such specimen; {suggest(name, study.specimens)}"
             raise Misplaced(f"specimens.{name}", problem)
@@ -145,7 +145,7 @@ class Rig(Section):
                 if use.unit != study.parameters[use.name].unit:
                     raise Misplaced(key, f"'${use.name}' has another dimension in the study")
 
-    def _match_parameters(self, study: "Study") -> None:
+    def _match_parameters(self, study: Study) -> None:
         emulated = {
             reference.name
             for name, setup in self.specimens.items()
@@ -190,7 +190,7 @@ def _match_laws(mounting: Mounting) -> None:
         )
 
 
-def load_rig(path: str | Path, study: "Study | None" = None) -> Rig:
+def load_rig(path: str | Path, study: Study | None = None) -> Rig:
     """Read a rig file and, given a study, make sure that the two fit."""
     rig = load_file(Rig, path)
     rig._source = str(path)

@@ -76,12 +76,12 @@ class MqttSetup(BrokerKeys, Setup):
         except Refused as error:
             raise ValueError(str(error)) from None
 
-    def build_driver(self, mounting: "Mounting") -> Driver:
+    def build_driver(self, mounting: Mounting) -> Driver:
         from ...drivers.mqtt.transport import MqttDriver
 
         return MqttDriver(self.build_broker(), self.topic, self.connect_timeout, self.timeout)
 
-    def device_transport(self) -> "Transport":
+    def device_transport(self) -> Transport:
         """The other end, which `hybridlab emulate` plays."""
         from ...drivers.mqtt.transport import MqttTransport
 

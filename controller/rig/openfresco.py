@@ -42,7 +42,7 @@ class OpenFrescoSetup(Setup):
             raise Misplaced("measures", "an adapter gives only displacement and force; remove this key")
         return self
 
-    def build_driver(self, mounting: "Mounting") -> Driver:
+    def build_driver(self, mounting: Mounting) -> Driver:
         from ...drivers.openfresco.driver import OpenFrescoDriver
         from ...drivers.openfresco.link import Peer
 

@@ -94,7 +94,7 @@ class Setup(Section):
                 raise Misplaced(key, "only a twin may hold distributions; give numbers")
         return self
 
-    def build_driver(self, mounting: "Mounting") -> Driver:
+    def build_driver(self, mounting: Mounting) -> Driver:
         """A driver that is not yet connected."""
         raise NotImplementedError
 

@@ -13,7 +13,7 @@ from .designs import latin_hypercube, sobol_design
 from .inputs import Inputs, Space
 from .proposal import check_method, next_point
 
-Fit = Callable[[Floats, Floats], Kriging]
+type Fit = Callable[[Floats, Floats], Kriging]
 
 _MOST_FAILURES_AT_FIRST = 100
 

@@ -30,7 +30,7 @@ class Inputs:
             raise ValueError(f"input {index} has no spread or invalid parameters; check its distribution")
 
     @classmethod
-    def of(cls, inputs: "Space") -> "Inputs":
+    def of(cls, inputs: Space) -> Inputs:
         return inputs if isinstance(inputs, Inputs) else cls(inputs)
 
     def __len__(self) -> int:
@@ -80,4 +80,4 @@ def _tails(distribution: Any) -> list[bool]:
     return [np.isinf(end) or 300.0 * abs(at(1e-7) - end) > abs(at(1e-4) - end) for end, at in sides]
 
 
-Space = Inputs | Sequence[Any]
+type Space = Inputs | Sequence[Any]

@@ -12,7 +12,7 @@ from .inputs import Inputs, Space
 
 METHODS = ("cvv-dep", "cv-v", "cvv-ep", "mipt", "sobol")
 
-SpreadAt = Callable[[Floats], ArrayLike]
+type SpreadAt = Callable[[Floats], ArrayLike]
 
 
 def check_method(method: str) -> None:

@@ -20,7 +20,7 @@ from .gauges import ResponseReader
 from .kernels import run_batch
 from .stepper import Stepper
 
-StandIns = Mapping[str, Sequence[Law]]
+type StandIns = Mapping[str, Sequence[Law]]
 """Laws by specimen, to take its emulator's place. Their parameters may have a value for each lane."""
 
 

@@ -45,7 +45,7 @@ def sweep(
     require_emulators(study, stand_ins)
     columns, count = point_columns(study, points)
     check_signs(study, columns)
-    cores = workers or _cores()
+    cores = workers or os.process_cpu_count() or 1
     lanes = _lanes(study, stand_ins)
     # Tasks are whole batches, so that no number depends on how the work is shared.
     long_enough = math.ceil(_SECONDS_PER_TASK / (_SECONDS_PER_STEP * study.steps * lanes)) if lanes > 1 else 1
@@ -63,10 +63,6 @@ def sweep(
             if progress:
                 progress(part.stop - part.start)
     return responses
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _lanes(study: Study, stand_ins: StandIns | None) -> int:

@@ -49,7 +49,7 @@ class Ledger:
             )
 
     @classmethod
-    def create(cls, path: Path, documents: Mapping[str, Any]) -> "Ledger":
+    def create(cls, path: Path, documents: Mapping[str, Any]) -> Ledger:
         with replacing(path) as draft:
             with closing(sqlite3.connect(draft)) as database:
                 database.executescript(_SCHEMA)

@@ -47,7 +47,7 @@ def law_set(placed: Sequence[tuple[slice, Law]], ports: int, lanes: int) -> LawS
     return LawSet(laws, ports, lanes)
 
 
-def check_signs(study: "Study", point: Point) -> None:
+def check_signs(study: Study, point: Point) -> None:
     for key, use in study.uses:
         try:
             check_sign(point[use.name], use.sign)
@@ -55,7 +55,7 @@ def check_signs(study: "Study", point: Point) -> None:
             raise InputError(f"'{use.name}' stands for {key}, which {error}") from None
 
 
-def assemble(study: "Study", point: Point, lanes: int = 1) -> Assembly:
+def assemble(study: Study, point: Point, lanes: int = 1) -> Assembly:
     spec, nodes = study.structure, study.structure.nodes
     check_signs(study, point)
     nonlinear = [spring for spring in spec.springs if spring.law]

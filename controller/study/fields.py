@@ -16,7 +16,7 @@ from ...substructures.files.units import to_si
 BELOW_ONE = 'must be below 1; write five percent as 0.05 or "5 %"'
 
 Sign = Literal["any", "positive", "not negative"]
-Point = Mapping[str, Any]
+type Point = Mapping[str, Any]
 """Each uncertain parameter's value, or its values in several tests."""
 
 
@@ -99,7 +99,7 @@ def parse_number(written: Any, unit: str, sign: Sign = "any") -> float:
     return value
 
 
-def parse_value(written: Any, unit: str, sign: Sign = "any") -> "float | Reference":
+def parse_value(written: Any, unit: str, sign: Sign = "any") -> float | Reference:
     if isinstance(written, Reference):
         return written
     if isinstance(written, str) and written.lstrip().startswith("$"):

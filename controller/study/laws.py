@@ -30,7 +30,7 @@ from .own_laws import OwnLaw
 _PER_METRE_A_SECOND = re.compile(r"\bs\s*/\s*m\s*$")
 
 
-def _parse(written: Any, unit: str) -> "float | Reference | Distribution":
+def _parse(written: Any, unit: str) -> float | Reference | Distribution:
     if isinstance(written, dict):
         return Distribution.model_validate(in_unit(written, unit, ""))
     return parse_value(written, unit)

@@ -1,10 +1,9 @@
 """Reads a TOML file into a model, and turns any fault into one plain message."""
 
-import re
 import tomllib
 import unicodedata
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
@@ -13,33 +12,32 @@ from ...substructures.errors import InputError
 from ...substructures.files.text import MEGABYTE, quoted, read_text
 from .fields import Misplaced
 
-Model = TypeVar("Model", bound=BaseModel)
 LARGEST_FILE = 8 * MEGABYTE
 
 
-def load_file(model: type[Model], path: str | Path, **context: Any) -> Model:
+def load_file[Model: BaseModel](model: type[Model], path: str | Path, **context: Any) -> Model:
     path = Path(path)
     text = read_text(path, f"{model.__name__.lower()} file", LARGEST_FILE)
     try:
         table = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}. {_toml_hint(text, str(error))}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}. {_toml_hint(error)}") from None
+    except RecursionError:
+        raise InputError(f"{path}: not valid TOML: its lists or tables are nested too deeply") from None
     return validate(model, table, str(path), folder=path.parent, **context)
 
 
-def _toml_hint(text: str, error: str) -> str:
+def _toml_hint(error: tomllib.TOMLDecodeError) -> str:
     usual = 'Text, a number with a unit too, needs quotes: "5 mm"; a path takes forward slashes'
-    if not (place := re.search(r"line (\d+), column (\d+)", error)):
+    line = error.doc.split("\n")[error.lineno - 1]
+    if error.pos == len(error.doc) or "password" in line.lower():
         return usual
-    line, column = text.split("\n")[int(place[1]) - 1], int(place[2])
-    if "password" in line.lower():
-        return usual
-    if not (character := line[column - 1 : column]).isascii():
+    if not (character := line[error.colno - 1 : error.colno]).isascii():
         return f"Retype the {unicodedata.name(character, 'character').lower()} in {quoted(line)}"
     return f"The line is {quoted(line)}. {usual}"
 
 
-def validate(model: type[Model], table: Any, source: str, **context: Any) -> Model:
+def validate[Model: BaseModel](model: type[Model], table: Any, source: str, **context: Any) -> Model:
     """Without a `folder` in the context, the table may name no file."""
     try:
         return model.model_validate(table, context=context)

@@ -34,7 +34,7 @@ class _TruncatedLognormal(stats.rv_continuous):
         return parent.ppf(below + q * mass)
 
 
-def marginal(table: "Distribution") -> Any:
+def marginal(table: Distribution) -> Any:
     low = -math.inf if table.low is None else table.low
     high = math.inf if table.high is None else table.high
     if table.distribution == "uniform":

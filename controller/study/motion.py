@@ -41,7 +41,7 @@ class SpectralTarget(Section):
 def _samples(written: Any) -> Any:
     try:
         samples = np.array(written, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         samples = np.empty(0)
     if samples.ndim != 1 or len(samples) < 2 or not np.isfinite(samples).all():
         raise ValueError("expected a list of finite numbers")

@@ -72,7 +72,7 @@ class OpenSeesSpec(Section):
         return self._runnable
 
 
-def require_fit_for_opensees(study: "Study", spec: OpenSeesSpec) -> None:
+def require_fit_for_opensees(study: Study, spec: OpenSeesSpec) -> None:
     """Refuses whatever the model would silently ignore."""
     if study.structure.nodes:
         raise ValueError("give one of [structure] and [opensees]")

@@ -35,7 +35,7 @@ class OwnLaw:
             raise InputError(f"'{self._name}' failed at {displacement:.4g} m: {_described(error)}") from error
         try:
             return float(force)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"force() of '{self._name}' must return one number, not {force!r:.40}") from None
 
 

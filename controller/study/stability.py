@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .study import Study
 
 
-def emulator_laws(study: "Study", point: Point, first_port: int = 0) -> list[tuple[slice, Law]]:
+def emulator_laws(study: Study, point: Point, first_port: int = 0) -> list[tuple[slice, Law]]:
     """The specimens' built-in laws, each with its ports."""
     return [
         (slice(first_port + place.start, first_port + place.stop), law.at(point))
@@ -26,7 +26,7 @@ def emulator_laws(study: "Study", point: Point, first_port: int = 0) -> list[tup
     ]
 
 
-def require_stable(study: "Study", point: Point, assembly: Assembly) -> None:
+def require_stable(study: Study, point: Point, assembly: Assembly) -> None:
     structure, modes = assembly.structure, assembly.modes
     lanes, ports = structure.port_stiffness.shape[:2]
     laws = law_set(assembly.spring_laws + emulator_laws(study, point, assembly.springs), ports, lanes)

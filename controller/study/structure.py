@@ -39,7 +39,7 @@ DampingRatio = Annotated[Value, uncertain("", "not negative")]
 def square_matrix(rows: Any) -> Any:
     try:
         matrix = np.array(rows, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError("expected rows of equal length that hold bare numbers") from None
     if matrix.ndim != 2 or len(matrix) != len(matrix.T) or not np.isfinite(matrix).all():
         raise ValueError("expected a square matrix of finite numbers")

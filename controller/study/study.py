@@ -176,7 +176,7 @@ class Study(Section):
         return place
 
     @cached_property
-    def inputs(self) -> "Inputs":
+    def inputs(self) -> Inputs:
         from ..sampling import Inputs
 
         return Inputs([table.marginal for table in self.parameters.values()])

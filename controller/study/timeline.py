@@ -28,7 +28,7 @@ class Timeline:
     """The ground's acceleration at an intensity of 1, as one column, unless it differs from test to test."""
 
 
-def plan_timeline(study: "Study") -> Timeline:
+def plan_timeline(study: Study) -> Timeline:
     motion, free = study.motion, study.motion.free_vibration
     if study.opensees and study.opensees.duration:
         return Timeline(_steps(study.opensees.duration, study.dt), 0, None)
@@ -63,7 +63,7 @@ def _steps(duration: float, dt: float) -> int:
     return round(duration / dt) + 1
 
 
-def ground_motion(study: "Study", point: Point, lanes: int = 1) -> tuple[Array, Array]:
+def ground_motion(study: Study, point: Point, lanes: int = 1) -> tuple[Array, Array]:
     """The acceleration as (steps, 1 or lanes), and each lane's factor on it."""
     intensity = np.broadcast_to(resolve(study.motion.intensity, point), lanes).astype(float)
     if study.timeline.shaking is not None:
@@ -76,7 +76,7 @@ def ground_motion(study: "Study", point: Point, lanes: int = 1) -> tuple[Array, 
     return shaking, intensity
 
 
-def settling_weights(study: "Study") -> Array:
+def settling_weights(study: Study) -> Array:
     """A Hann window on the second half of the free vibration, which averages out what still swings."""
     weights, count = np.zeros(study.steps), study.timeline.free_steps // 2
     if count > 1:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Arrays = dict[str, NDArray[Any]]
-Seed = int | np.random.Generator | None
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
+type Arrays = dict[str, NDArray[Any]]
+type Seed = int | np.random.Generator | None
 
 
 def finite(values: ArrayLike, name: str) -> Floats:

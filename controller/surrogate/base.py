@@ -22,7 +22,7 @@ _FORMAT = 1
 class Surrogate(ABC):
     """Results have a last axis of outputs if, and only if, `y` had one."""
 
-    _kinds: ClassVar[dict[str, type["Surrogate"]]] = {}
+    _kinds: ClassVar[dict[str, type[Surrogate]]] = {}
 
     def __init_subclass__(cls) -> None:
         Surrogate._kinds.setdefault(cls.__name__, cls)

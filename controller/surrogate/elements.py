@@ -161,7 +161,7 @@ class MultiElementPCK(PCK):
 
         # All threads together take no more memory than a few elements of the largest size.
         room = int(2.0 * (MAX_POINTS / np.bincount(owners).max()) ** 2)
-        workers = min(self.workers or os.cpu_count() or 1, len(elements), room)
+        workers = min(self.workers or os.process_cpu_count() or 1, len(elements), room)
         if workers == 1 or len(data.values) < 150 * len(partition):
             return {element: fit(element) for element in elements}
         with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:

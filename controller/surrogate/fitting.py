@@ -58,7 +58,7 @@ class Data:
     noise: Floats | None = None
     trend: Floats | None = None
 
-    def subset(self, rows: np.ndarray) -> "Data":
+    def subset(self, rows: np.ndarray) -> Data:
         noise, trend = (None if array is None else array[rows] for array in (self.noise, self.trend))
         return Data(self.points[rows], self.values[rows], noise, trend)
 

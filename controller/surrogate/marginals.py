@@ -41,13 +41,13 @@ class Marginals:
     quantiles: Floats
 
     @classmethod
-    def of(cls, distributions: Sequence[Any], inputs: int) -> "Marginals":
+    def of(cls, distributions: Sequence[Any], inputs: int) -> Marginals:
         if len(distributions) != inputs:
             raise ValueError(f"{len(distributions)} distributions were given for {inputs} inputs")
         return cls(np.array([_quantiles(as_distribution(entry, k)) for k, entry in enumerate(distributions)]))
 
     @classmethod
-    def uniform(cls, low: Floats, high: Floats) -> "Marginals":
+    def uniform(cls, low: Floats, high: Floats) -> Marginals:
         return cls(low[:, None] + (high - low)[:, None] * ndtr(_SCORES))
 
     @cached_property
@@ -81,7 +81,7 @@ class Marginals:
         near, far = (reach[:, np.isclose(np.abs(_SCORES), score)] / score for score in (3.0, 6.0))
         return np.flatnonzero((far > ratio * near).any(axis=1)).tolist()
 
-    def tamed(self) -> "Marginals":
+    def tamed(self) -> Marginals:
         """With a standard normal in the place of each heavy-tailed input."""
         quantiles = self.quantiles.copy()
         quantiles[self.heavy] = _SCORES

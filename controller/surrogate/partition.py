@@ -32,13 +32,13 @@ class Partition:
     boxes: Floats
 
     @classmethod
-    def whole(cls, low: Floats, high: Floats) -> "Partition":
+    def whole(cls, low: Floats, high: Floats) -> Partition:
         return cls(np.array([[_LEAF, 0]], np.int64), np.zeros(1), np.array([[low, high]], np.float64))
 
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def split(self, element: int, axis: int, position: float) -> "Partition":
+    def split(self, element: int, axis: int, position: float) -> Partition:
         """Cut an element in two. The lower part keeps its number, and the upper one takes the next."""
         nodes = np.vstack([self.nodes, [[_LEAF, element], [_LEAF, len(self)]]])
         positions = np.append(self.positions, [0.0, 0.0])
@@ -48,7 +48,7 @@ class Partition:
         boxes[element, 1, axis] = boxes[-1, 0, axis] = position
         return Partition(nodes, positions, boxes)
 
-    def cut(self, axis: int, position: float) -> "Partition":
+    def cut(self, axis: int, position: float) -> Partition:
         """Cut every element that the plane passes through."""
         partition = self
         for element in np.flatnonzero(

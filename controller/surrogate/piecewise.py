@@ -66,7 +66,7 @@ class Piecewise:
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Piecewise":
+    def from_arrays(cls, arrays: Arrays) -> Piecewise:
         partition = Partition(*(np.array(arrays[name]) for name in ("nodes", "positions", "boxes")))
         parts = [unnested(f"element{element}", arrays) for element in range(len(partition))]
         return cls(partition, [Process.from_arrays(part) for part in parts], [part["rows"] for part in parts])

@@ -110,7 +110,7 @@ class Process:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Process":
+    def from_arrays(cls, arrays: Arrays) -> Process:
         values = (np.array(arrays[field.name], order="C") for field in fields(cls))
         plain: list[Any] = [value if value.ndim else value.item() for value in values]
         return cls(*plain)

@@ -24,7 +24,7 @@ class SobolIndices(NamedTuple):
     total: Floats
 
 
-def share(part: Floats, whole: Floats) -> Floats:
+def share(part: Floats, whole: Floats | float) -> Floats:
     """part / whole, and zero where the whole is zero."""
     return part / np.where(whole > 0.0, whole, np.inf)
 

@@ -21,7 +21,7 @@ class Record(NamedTuple):
     velocity: Array
     force: Array
 
-    def rows(self, kept: np.ndarray | slice) -> "Record":
+    def rows(self, kept: np.ndarray | slice) -> Record:
         return Record(*(signal[kept] for signal in self))
 
 

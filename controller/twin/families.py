@@ -23,7 +23,7 @@ class Scales(NamedTuple):
     energy: float
 
     @classmethod
-    def of(cls, evidence: Evidence, directions: Array, index: int) -> "Scales":
+    def of(cls, evidence: Evidence, directions: Array, index: int) -> Scales:
         along, dual = directions[index], np.linalg.pinv(directions)[:, index]
         stroke, speed, force = (
             float(np.abs(signal @ weights).max())

@@ -12,7 +12,7 @@ from ...emulators.compiling import Array
 from ...emulators.laws import Law
 from ..study.distributions import Distribution
 
-Table = dict[str, Any]
+type Table = dict[str, Any]
 """A law as a study's `twin` states it, in SI: a prior is a distribution's table."""
 
 _REACH = 6.0  # standard deviations to either side of a normal prior
@@ -29,7 +29,7 @@ class _Prior:
     spread: float = math.inf
 
     @classmethod
-    def read(cls, table: Table) -> "_Prior":
+    def read(cls, table: Table) -> _Prior:
         logarithmic = table["distribution"].startswith("log")
         low, high = table.get("low", -math.inf), table.get("high", math.inf)
         if logarithmic:

@@ -22,7 +22,7 @@ from .records import Test, specimen_records
 from .selection import Part, Selector
 from .surprise import Forecast
 
-State = dict[str, Any]
+type State = dict[str, Any]
 
 MOST_AUTOMATIC_CHANNELS = 6
 _HISTORIES_TO_CHOOSE_ON = 6

@@ -72,7 +72,7 @@ class Follower:
             written, new = path.stat().st_mtime, read_journal(path, known.steps if known else 0)
             if known and known.steps and new.notes.get("began") != known.notes["began"]:
                 known, new = None, read_journal(path)
-        except (InputError, OSError):
+        except InputError, OSError:
             return None  # It is being made, or has just become a history.
         self._progress = known or Progress(new.notes, new.rows[:0])
         self._progress.add(new)

@@ -77,7 +77,7 @@ class _Request(BaseHTTPRequestHandler):
             return self._reply(HTTPStatus.FORBIDDEN, "Open this page as 127.0.0.1 or localhost.")
         try:
             content = self.server.content(self.path.partition("?")[0])
-        except (InputError, OSError):
+        except InputError, OSError:
             return self._reply(HTTPStatus.SERVICE_UNAVAILABLE, "The campaign's folder cannot be read.")
         if content is None:
             return self._reply(HTTPStatus.NOT_FOUND, "There is no such page.")

@@ -50,7 +50,7 @@ class Faults:
     _scheduled: list[tuple[int, str, float]] = field(default_factory=list, repr=False)
     _counting: bool = field(default=True, repr=False)
 
-    def at(self, step: int, **switches: float) -> "Faults":
+    def at(self, step: int, **switches: float) -> Faults:
         """Set switches as soon as any test has completed `step`."""
         self._scheduled += [(step, name, value) for name, value in switches.items()]
         return self

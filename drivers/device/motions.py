@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from ..errors import Fault, Tripped
 from ..protocol import Limits, Ramp
 
-Values = Sequence[float]
+type Values = Sequence[float]
 
 
 def ticks(duration: float, period: float) -> int:

@@ -62,7 +62,7 @@ class Servo:
             raise Tripped(fault)
         if not _workable(arming):
             raise Tripped(Fault.SETTINGS)
-        self._limits = tuple(map(Limits.within, self._own_limits, arming.limits))
+        self._limits = tuple(map(Limits.within, self._own_limits, arming.limits, strict=False))
         real_time = arming.clock == "real-time"
         self._substeps = max(ticks(arming.dt, self._longest_period), 1)
         period = arming.dt / self._substeps if real_time else self._longest_period
@@ -86,7 +86,7 @@ class Servo:
         self._position, self._previous, self._bias = self._origin, self._origin, bias if any(bias) else ()
 
     def _driven(self, command: Values) -> Values:
-        return [*map(add, command, self._bias), *command[len(self._bias) :]]
+        return [*map(add, command, self._bias, strict=False), *command[len(self._bias) :]]
 
     def interlock(self) -> Fault | None:
         self.interlocks = bits = self._hardware.interlocks()
@@ -166,7 +166,7 @@ class Servo:
         if not math.isfinite(sum(self._position)):
             self._position = where
         elif self.interlocks & PRESSURE_LOW and math.isfinite(sum(where)):
-            self._position = list(map(_trailing, self._position, where, self._limits))
+            self._position = list(map(_trailing, self._position, where, self._limits, strict=False))
         if math.isfinite(sum(self._position)):
             self.move([*self._position, *[0.0] * (2 * self._channels)])
         else:

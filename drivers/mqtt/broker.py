@@ -102,7 +102,7 @@ def _split(url: str) -> tuple[str, str, int]:
         extra = parts.path.strip("/") or parts.query or parts.fragment
         if parts.scheme in _PORTS and parts.hostname and parts.hostname.encode("idna") and port and not extra:
             return parts.scheme, parts.hostname, port
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         pass
     raise Refused("a broker's address is mqtts://HOST:PORT, or mqtt://127.0.0.1:PORT on this machine")
 

@@ -86,7 +86,7 @@ class Link:
         except TimeoutError:
             await self.close()
             raise LinkError(f"{peer} did not answer within {peer.timeout:g} s") from None
-        except (OSError, asyncio.IncompleteReadError):
+        except OSError, asyncio.IncompleteReadError:
             await self.close()
             raise LinkError(f"{peer} has closed the connection") from None
         values, first_force = np.frombuffer(reply, "<f8"), sum(self._counts[:3])

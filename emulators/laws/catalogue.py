@@ -9,7 +9,7 @@ import numpy as np
 from ..compiling import Array
 from . import kernels as slot
 
-Number = float | Array
+type Number = float | Array
 """One value, or one for each lane."""
 
 
@@ -39,7 +39,7 @@ class Law:
             raise ValueError(f"each law needs `along`, with one weight for each of the {channels} channels")
         return np.array(self.along, dtype=float)
 
-    def lanes(self, which: Any) -> "Law":
+    def lanes(self, which: Any) -> Law:
         """The same law in some of its lanes."""
 
         def cut(value: Any) -> Any:

@@ -47,7 +47,7 @@ class FluxModel:
     training_points: int
 
     @classmethod
-    def train(cls, points: int = TRAINING_POINTS, seed: int = 0) -> "FluxModel":
+    def train(cls, points: int = TRAINING_POINTS, seed: int = 0) -> FluxModel:
         def root_flux(at: np.ndarray) -> np.ndarray:
             return np.sqrt(solver.flux(at).clip(0))
 

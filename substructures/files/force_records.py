@@ -15,7 +15,7 @@ from .table import Array
 from .text import blaming, read_bytes
 from .units import unit_factor
 
-Column = str | int | None
+type Column = str | int | None
 
 _FEWEST_SAMPLES = 3
 

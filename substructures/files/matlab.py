@@ -75,7 +75,7 @@ def _refusing_damage() -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (MatReadError, OSError, ValueError, TypeError, LookupError, zlib.error):
+    except MatReadError, OSError, ValueError, TypeError, LookupError, zlib.error:
         raise InputError("this MATLAB file is damaged or cut short. Save or copy it again.") from None
 
 

@@ -166,7 +166,7 @@ def _is_label(item: Any) -> bool:
 def _json_array(key: str, value: list[Any]) -> Array:
     try:
         array = np.array(value, dtype=float)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         array = None
     if array is None or array.ndim > 2:
         raise InputError(f"{quoted(key)} must be a list of numbers, or of equally long rows of numbers.")

@@ -25,7 +25,7 @@ from .cells import (
 from .layout import find_headings, find_separator, find_start
 from .text import quoted, split_lines
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 _SAMPLE_ROWS = 100
 _BLOCK_CELLS = 20_000
@@ -61,7 +61,7 @@ class Table:
         cells = (row.split(BOUNDARY, column + 1)[column : column + 1] for row in self.rows[:_SAMPLE_ROWS])
         return any(begins_with_number(cell[0]) for cell in cells if cell)
 
-    def where(self, keep: Callable[[Mapping[str, str]], bool]) -> "Table":
+    def where(self, keep: Callable[[Mapping[str, str]], bool]) -> Table:
         """`keep` is given each row's cells by heading, both in lower case."""
         names = [folded(heading.name) for heading in self.headings]
         cells = (dict(zip(names, map(folded, row.split(BOUNDARY)), strict=False)) for row in self.rows)

@@ -13,7 +13,7 @@ from ..files.table import Array
 from ..files.text import blaming, quoted
 from .channel import Channel, not_acceleration
 
-Lines = Sequence[str]
+type Lines = Sequence[str]
 
 _HEADER_LINES = 100
 _UNIT = r"([^\s,.()]+)"

@@ -60,5 +60,5 @@ class Motion:
     def time(self) -> NDArray[np.float64]:
         return np.arange(self.acceleration.size, dtype=float) * self.dt
 
-    def scaled(self, factor: float) -> "Motion":
+    def scaled(self, factor: float) -> Motion:
         return replace(self, acceleration=self.acceleration * factor)

@@ -17,7 +17,7 @@ from ..units import Unit, counted, percent
 from ..wording import listed, uses_twin
 
 _POINTS, _ACROSS = 3000, 5
-Twin = Mapping[str, Any]
+type Twin = Mapping[str, Any]
 
 
 def twin(subject: Subject) -> Section:

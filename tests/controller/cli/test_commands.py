@@ -86,6 +86,8 @@ def test_what_init_writes_runs_and_is_never_overwritten(cli, tmp_path, example):
         ("motion = {", 'motion = {file = "gone.AT2"}\n# {', "motion.file: there is no file"),
         ("integration = {", "integration = {method = 'central-difference', dt = 0.2}\n# {", "integration.dt"),
         ("name = ", "name ", "not valid TOML"),
+        ("name = ", "name ", 'The line is "name '),
+        pytest.param("name = ", f"deep = {'[' * 2000}\nname = ", "nested too deeply", id="nested"),
         ("name = ", "name =\N{NO-BREAK SPACE}", "Retype the no-break space"),
     ],
 )
