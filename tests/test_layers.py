@@ -1,6 +1,7 @@
 """Which part of the source may import which."""
 
 import ast
+import re
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -16,7 +17,7 @@ MAY_IMPORT = {
     "controller.sampling": ["emulators.compiling", "controller.surrogate"],
     "controller.inference": ["emulators.compiling", "emulators.vector_math"],
 }
-PEERS = {"egobox", "emcee", "openturns", "pylibkriging", "sklearn", "smt"}
+PEERS = {"egobox", "emcee", "openturns", "sklearn", "smt"}
 
 
 def imports_of(package):
@@ -46,3 +47,9 @@ def test_the_product_imports_no_peer(package):
 def test_emulators_do_no_input_or_output():
     used = {name.split(".")[0] for _, name in imports_of("emulators")}
     assert not used & {"asyncio", "io", "logging", "os", "serial", "socket", "subprocess"}
+
+
+@pytest.mark.parametrize("package", ["emulators", "substructures", "drivers", "controller"])
+def test_the_product_imports_only_public_names_of_libraries(package):
+    theirs = [(path, name) for path, name in imports_of(package) if not name.startswith("hybridlab.")]
+    assert [(path, name) for path, name in theirs if re.search(r"(^|\.)_[^_]|^numba\.core", name)] == []

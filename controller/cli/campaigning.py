@@ -10,14 +10,14 @@ import typer
 from ..campaign import Campaign, read_status, run_campaign
 from ..store import TestRecord
 from ..study import load_study
-from .common import STOPPED, announce_compiling, print_json, progress_bar, say
+from .common import STOPPED, SURROGATES, announce_compiling, print_json, progress_bar, say
 from .summary import status_text, test_line
 
 
 def run_and_report(
     study: Path, out: Path, rigs: Sequence[Path], *, watch: bool, as_json: bool, **options: Any
 ) -> None:
-    announce_compiling()
+    announce_compiling(SURROGATES)
     loaded = load_study(study).with_tests(options.pop("tests", None))
     with ExitStack() as shown:
         # A bar would draw over a physical rig's questions.

@@ -13,6 +13,7 @@ import typer
 from ...substructures.errors import InputError
 
 BAD_INPUT, STOPPED = 2, 3
+SURROGATES = "hybridlab.controller.surrogate"
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.", show_default=False)]
 CampaignFolder = Annotated[
@@ -82,21 +83,17 @@ def assignments(written: list[str] | None) -> dict[str, str]:
     return values
 
 
-def announce_compiling() -> None:
-    """Say so, once, if a kernel is not in the cache."""
-    from numba.core import event
+def announce_compiling(package: str = "hybridlab") -> None:
+    """Say so if the kernels of this package, which the command has imported, must be compiled first."""
+    from ...emulators.compiling import can_cache, is_first_use
 
-    class Announcer(event.Listener):
-        said = False
-
-        def on_start(self, event: Any) -> None:
-            if not Announcer.said:
-                say("Compiling the numerical kernels. This happens once, and takes up to a minute.")
-            Announcer.said = True
-
-        def on_end(self, event: Any) -> None: ...
-
-    event.register("numba:compile", Announcer())
+    if not can_cache():
+        say(
+            "Compiling the numerical kernels, which takes up to a minute. No folder can be written to keep "
+            "them for the next command; name one in the variable NUMBA_CACHE_DIR."
+        )
+    elif is_first_use(package):
+        say("Compiling the numerical kernels. This happens once, and takes up to a minute.")
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from ...emulators.compiling import compiled
 
 # What a chain is waiting for, and the columns of `Walkers.accepted`.
 NOTHING, FIRST_TRY, SECOND_TRY = 0, 1, 2
@@ -53,7 +54,7 @@ class Components(NamedTuple):
     whiteners: np.ndarray  # lower triangular, with the degrees of freedom folded in
 
 
-@njit(cache=True, inline="always", error_model="numpy")
+@compiled(inline="always", error_model="numpy")
 def _log_mixture(mixture: Components, points: np.ndarray, row: int) -> float:
     heights, means, whiteners = mixture
     dimensions = points.shape[1]
@@ -73,13 +74,13 @@ def _log_mixture(mixture: Components, points: np.ndarray, row: int) -> float:
     return math.log(total)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def log_mixture(mixture: Components, points: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(points)):
         out[row] = _log_mixture(mixture, points, row)
 
 
-@njit(cache=True, inline="always", error_model="numpy")
+@compiled(inline="always", error_model="numpy")
 def _second_try_ratio(here: float, first: float, second: float) -> float:
     """Log of p(y2) (1 - a1(y2, y1)) / (p(x) (1 - a1(x, y1)))."""
     if second <= first:
@@ -87,7 +88,7 @@ def _second_try_ratio(here: float, first: float, second: float) -> float:
     return second - here + math.log(math.expm1(first - second) / math.expm1(first - here))
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def advance(
     walkers: Walkers, block: Block, mixture: Components, points: np.ndarray, answers: np.ndarray
 ) -> int:

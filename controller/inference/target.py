@@ -7,6 +7,7 @@ import numba
 import numpy as np
 from numba.extending import is_jitted
 
+from ...emulators.compiling import compiled
 from .priors import Prior
 from .stepping import Block, Components, Walkers, advance, evaluate_rows, run_compiled
 
@@ -79,5 +80,5 @@ def _call_compiled(loop: Callable[..., Any], density: Any, *arguments: Any) -> A
     """The density goes in as a function pointer, so that one cached loop serves every density."""
     if loop not in _LOOPS:
         signature = (numba.types.FunctionType(_DENSITY_SIGNATURE), *map(numba.typeof, arguments))
-        _LOOPS[loop] = numba.njit(signature, cache=True)(loop)
+        _LOOPS[loop] = compiled(signature)(loop)
     return _LOOPS[loop](density, *arguments)

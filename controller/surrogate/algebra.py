@@ -6,8 +6,8 @@ Matrices are in Fortran order, and only the lower triangle of a symmetric one is
 import math
 
 import numpy as np
-from numba import njit
 
+from ...emulators.compiling import compiled
 from .arrays import Floats
 from .lapack import (
     LEFT,
@@ -27,21 +27,21 @@ from .lapack import (
     dtrtri,
 )
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+lapack_kernel = compiled(nogil=True, error_model="numpy")
 
 
-@compiled
+@lapack_kernel
 def cholesky(matrix: Floats) -> bool:
     """In place. False if the matrix is not positive definite."""
     return dpotrf((LOWER, len(matrix), matrix, len(matrix), 0)) == 0
 
 
-@compiled
+@lapack_kernel
 def invert_factor(factor: Floats) -> None:
     dtrtri((LOWER, PLAIN, len(factor), factor, len(factor), 0))
 
 
-@compiled
+@lapack_kernel
 def place(
     parameters: Floats, features: Floats, floor: Floats, noise: Floats, sites: Floats, diagonal: Floats
 ) -> None:
@@ -55,7 +55,7 @@ def place(
         diagonal[i] = floor[i] + share * noise[i]
 
 
-@compiled
+@lapack_kernel
 def whiten(correlation: Floats, columns: Floats, factor: Floats, basis: Floats, triangle: Floats) -> float:
     """Set the factors of correlation = L L' and inv(L) columns = basis triangle.
 
@@ -79,7 +79,7 @@ def whiten(correlation: Floats, columns: Floats, factor: Floats, basis: Floats, 
     return total
 
 
-@compiled
+@lapack_kernel
 def project(factor: Floats, basis: Floats, residual: float, precision: Floats, weights: Floats) -> None:
     """Set the inverse correlation with the trend projected out, and its product with the values."""
     count, size = basis.shape
@@ -93,7 +93,7 @@ def project(factor: Floats, basis: Floats, residual: float, precision: Floats, w
         weights[i] = residual * solved[(size - 1) * count + i]
 
 
-@compiled
+@lapack_kernel
 def curvature(
     factor: Floats,
     basis: Floats,
@@ -125,7 +125,7 @@ def curvature(
     dgemm((TRANSPOSED, PLAIN, side, side, count, scale, moved, count, moved, count, 0.0, information, side))
 
 
-@compiled
+@lapack_kernel
 def newton_step(
     parameters: Floats,
     low: Floats,

@@ -5,9 +5,9 @@ hyperparameters are known. Neither holds, so it is scaled by what the leave-one-
 """
 
 import numpy as np
-from numba import njit
 from scipy.special import ndtri, stdtrit
 
+from ...emulators.compiling import compiled
 from .arrays import Floats
 
 # The model's own variance counts for this share of the nearest point's leave-one-out error.
@@ -22,7 +22,7 @@ def small_sample_factor(count: int, coefficients: int, hyperparameters: int) -> 
     return float(student * (1.0 + _WIDENING * (coefficients + hyperparameters) / count))
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz", "reassoc"})
+@compiled(nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz", "reassoc"})
 def local_roughness(points: Floats, sites: Floats, squared_scores: Floats) -> Floats:
     """The squared standardised leave-one-out errors near each point, averaged with weights 1 / distance^4."""
     roughness, closeness = np.empty(len(points)), np.empty(len(squared_scores))

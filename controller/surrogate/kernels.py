@@ -6,15 +6,15 @@ Coordinates are stored one row per direction, so that every inner loop runs over
 import math
 
 import numpy as np
-from numba import njit
 
+from ...emulators.compiling import compiled
 from .arrays import Floats, Integers
 
 KERNELS = ("gaussian", "matern52", "matern32", "exponential")
 GAUSSIAN, MATERN52, MATERN32, EXPONENTIAL = range(len(KERNELS))
 
-_ordered = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz"})
-_summing = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz", "reassoc"})
+_ordered = compiled(nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz"})
+_summing = compiled(nogil=True, error_model="numpy", fastmath={"contract", "nsz", "reassoc"})
 
 _TAYLOR = tuple(1.0 / math.factorial(power) for power in range(13, -1, -1))
 _ROUNDER = 1.5 * 2.0**52

@@ -4,11 +4,19 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
 # Fortran reads the first byte of each.
 LOWER, UPPER, LEFT, PLAIN, TRANSPOSED = b"LULNT"
+_ADDRESS = ir.IntType(8).as_pointer()
+
+
+def _on_stack(builder: Any, value: Any) -> Any:
+    # Reserved on entry to the function: in a loop, the stack would grow with each turn.
+    with builder.goto_entry_block():
+        pointer = builder.alloca(value.type)
+    builder.store(value, pointer)
+    return pointer
 
 
 def _routine(library: str, name: str) -> Any:
@@ -19,17 +27,16 @@ def _routine(library: str, name: str) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointers = []
-        for kind, value in zip(signature.args[0], cgutils.unpack_tuple(builder, values[0]), strict=True):
+        for index, kind in enumerate(signature.args[0]):
+            value = builder.extract_value(values[0], index)
             if isinstance(kind, types.Array):
                 pointers.append(context.make_array(kind)(context, builder, value).data)
             else:
                 passed = types.int32 if isinstance(kind, types.Integer) else types.float64
-                pointers.append(
-                    cgutils.alloca_once_value(builder, context.cast(builder, value, kind, passed))
-                )
-        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
-        function = cgutils.get_or_insert_function(builder.module, prototype, symbol)
-        builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t) for pointer in pointers])
+                pointers.append(_on_stack(builder, context.cast(builder, value, kind, passed)))
+        prototype = ir.FunctionType(ir.VoidType(), [_ADDRESS] * len(pointers))
+        function = builder.module.globals.get(symbol) or ir.Function(builder.module, prototype, symbol)
+        builder.call(function, [builder.bitcast(pointer, _ADDRESS) for pointer in pointers])
         return builder.load(pointers[-1])
 
     return intrinsic(lambda context, arguments: (types.int32(arguments), generate))

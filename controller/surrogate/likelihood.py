@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.blas import dtrsm  # pyright: ignore[reportAttributeAccessIssue]
 
-from .algebra import compiled, curvature, place, project, whiten
+from .algebra import curvature, lapack_kernel, place, project, whiten
 from .arrays import Floats
 from .kernels import correlation_matrix, scale_derivatives
 from .regression import fit_cost
@@ -127,7 +127,7 @@ class Likelihood:
         return cost + determinants + _prior(trial.parameters, self.directions, self.fits_nugget)
 
 
-@compiled
+@lapack_kernel
 def _prior(parameters: Floats, directions: int, fits_nugget: bool) -> float:
     cost = _NUGGET_RATE * math.exp(parameters[-1]) if fits_nugget else 0.0
     for k in range(directions):
@@ -136,7 +136,7 @@ def _prior(parameters: Floats, directions: int, fits_nugget: bool) -> float:
     return cost
 
 
-@compiled
+@lapack_kernel
 def _add_prior(
     parameters: Floats, directions: int, fits_nugget: bool, gradient: Floats, information: Floats
 ) -> None:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
+from ...emulators.compiling import compiled
 from .arrays import Floats, Integers
 
 _LEAF = -1
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _locate(points: Floats, nodes: Integers, positions: Floats, out: Integers) -> None:
     for i in range(len(points)):
         node = 0

@@ -3,13 +3,13 @@
 import math
 
 import numpy as np
-from numba import njit
 from scipy.linalg.lapack import dgeqrf, dtrtri  # pyright: ignore[reportAttributeAccessIssue]
 from scipy.special import gammaln
 
+from ...emulators.compiling import compiled
 from .arrays import Floats, Integers
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz", "reassoc"})
+_compiled = compiled(nogil=True, error_model="numpy", fastmath={"contract", "nsz", "reassoc"})
 
 # A column is dependent when less than this fraction of it is new.
 _INDEPENDENT = 1e-7

@@ -2,7 +2,7 @@
 
 import sys
 
-from ..common import CampaignFolder, PointsFile, announce_compiling
+from ..common import SURROGATES, CampaignFolder, PointsFile, announce_compiling
 
 
 def command(folder: CampaignFolder, points: PointsFile) -> None:
@@ -12,7 +12,7 @@ def command(folder: CampaignFolder, points: PointsFile) -> None:
     from ...campaign import predict
     from ...store import Folder
 
-    announce_compiling()
+    announce_compiling(SURROGATES)
     about = Folder(folder).about
     columns = read_columns(points, {name: about["units"][name] for name in about["parameter_names"]})
     write_csv(sys.stdout, columns | predict(folder, columns))
