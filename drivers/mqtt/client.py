@@ -10,11 +10,13 @@ from contextlib import suppress
 from typing import Any
 
 import aiomqtt
+import paho.mqtt.client as paho
 
 from ..errors import LinkError
 from .broker import Broker
 
 _KEEPALIVE = 20
+_LAST_WAIT = 0.05
 _REFUSED_LOGIN = ("Not authorized", "Bad user name or password")
 # paho's own log only repeats what `_explain` says better.
 _SILENT = logging.Logger("paho", logging.CRITICAL)
@@ -43,6 +45,10 @@ class Client(aiomqtt.Client):
             queue_type=Delivery,
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
+        # The one private name that is used: the paho client underneath, which can send and wait at once.
+        # A step then takes 0.6 to 0.7 of the time of a bare echo through aiomqtt's own calls (docs/figures.md).
+        self._paho: paho.Client = self._client
+        self._event_loop = asyncio.get_running_loop()
 
     async def join(self, topic: str) -> None:
         """Connect and subscribe."""
@@ -62,20 +68,20 @@ class Client(aiomqtt.Client):
             # A thread is opening the socket, and only then can it be closed.
             await asyncio.gather(connecting, return_exceptions=True)
             raise
-        self._client.on_socket_register_write = self._write_at_once
+        self._paho.on_socket_register_write = self._write_at_once
 
     def send(self, topic: str, payload: bytes) -> None:
-        self._client.publish(topic, payload)
+        self._paho.publish(topic, payload)
 
     def poll(self, timeout: float) -> bool:
         """Block until a packet has been read or the time is up. False if the connection has gone."""
-        connection = self._client.socket()
+        connection = self._paho.socket()
         if connection is None:
             return False
         if select.select((connection,), (), (), timeout)[0]:
-            self._client.loop_read()
-            while isinstance(secure := self._client.socket(), ssl.SSLSocket) and secure.pending():
-                self._client.loop_read()
+            self._paho.loop_read()
+            while isinstance(secure := self._paho.socket(), ssl.SSLSocket) and secure.pending():
+                self._paho.loop_read()
         return True
 
     async def until_lost(self) -> None:
@@ -84,18 +90,21 @@ class Client(aiomqtt.Client):
 
     async def leave(self) -> None:
         """Close the socket, whatever state it is in."""
-        self._client.disconnect()
+        self._paho.disconnect()
         await asyncio.sleep(0)
-        self._client._sock_close()
-        # Lets aiomqtt's own task end.
-        await asyncio.sleep(0)
-        if self._disconnected.done() and not self._disconnected.cancelled():
-            self._disconnected.exception()
+        if isinstance(connection := self._paho.socket(), socket.socket):
+            # The farewell is still unsent. paho closes a socket that it fails to write to.
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+            self._paho.loop_write()
+        # Lets aiomqtt's own task end, and takes the error of a lost connection, which asyncio would log.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.until_lost(), _LAST_WAIT)
 
-    def _write_at_once(self, client: Any, _: Any, connection: Any) -> None:
+    def _write_at_once(self, client: paho.Client, _: Any, connection: Any) -> None:
         client.loop_write()
         if client.want_write() and client.socket() is not None:
-            self._loop.add_writer(connection.fileno(), client.loop_write)
+            self._event_loop.add_writer(connection.fileno(), client.loop_write)
 
 
 def _explain(error: aiomqtt.MqttError, broker: Broker) -> str:

@@ -1,6 +1,7 @@
 """Addresses, logins, certificates and the access list."""
 
 import asyncio
+import gc
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -103,6 +104,31 @@ async def test_an_untrusted_certificate_is_refused(broker, tmp_path, fault):
     with pytest.raises(LinkError, match=r"certificate .* is not trusted"):
         async with listening(replace(broker.login("north"), **changes[fault])):
             pass
+
+
+@pytest.mark.parametrize("broker_is", ["stuck", "gone"])
+async def test_closing_ends_a_connection_whatever_its_state(broker_is, caplog):
+    async def greet(reader, writer):
+        await reader.read(1000)
+        writer.write(b"\x20\x02\x00\x00")  # CONNACK
+        subscription = await reader.read(1000)
+        writer.write(b"\x90\x03" + subscription[2:4] + b"\x00")  # SUBACK
+        await peers.put((reader, writer))
+
+    peers = asyncio.Queue()
+    async with await asyncio.start_server(greet, "127.0.0.1", 0) as server:
+        async with listening(Broker(f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}")) as (sender, _):
+            reader, writer = await peers.get()
+            if broker_is == "gone":
+                writer.transport.abort()
+                await writer.wait_closed()
+            # More than the system's buffers take, so that nothing more can be sent.
+            for _ in range(100):
+                sender.send(bytes(MESSAGE_LIMIT))
+        assert len(await reader.read()) < 100 * MESSAGE_LIMIT
+        writer.close()
+    gc.collect()
+    assert [each.message for each in caplog.records if each.name == "asyncio"] == []
 
 
 async def test_an_oversized_message_is_dropped(lax_broker, caplog):
