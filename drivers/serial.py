@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import select
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,8 @@ DEFAULT_BAUD = 921_600
 # A wait this short blocks the event loop, because a visit to the loop costs more than a whole exchange.
 _BRIEF_WAIT = 0.002
 _CHUNK = 4096
+# Such a port has no speed, but macOS refuses to give it one that is not standard.
+_PSEUDO_TERMINAL, _STANDARD_BAUD = re.compile(r"/dev/(pts/|ttys)\d+"), 38_400
 _ADVICE = "raise the baud rate, set the USB adapter's latency timer to 1 ms (FTDI's default is 16 ms)"
 
 
@@ -41,7 +44,8 @@ class PortableSerial:
 
     async def open(self) -> None:
         try:
-            self._port.port, self._port.baudrate = self._path, self._baud
+            is_pseudo = os.name == "posix" and _PSEUDO_TERMINAL.fullmatch(os.path.realpath(self._path))
+            self._port.port, self._port.baudrate = self._path, _STANDARD_BAUD if is_pseudo else self._baud
             self._port.open()
         except (OSError, ValueError, OverflowError) as error:
             raise LinkError(

@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -64,6 +66,13 @@ def main() -> None:
     # Searching the libraries' objects for garbage, as they load and again at exit, took a fifth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if sys.platform == "win32":
+        # The pause key must not end a campaign between two movements, or a site.
+        signal.signal(signal.SIGBREAK, signal.SIG_IGN)
+        # Redirected output would otherwise be in a code page that lacks most letters.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     run_command(sys.argv[1:])
 
 

@@ -9,17 +9,17 @@ import errno
 import io
 import json
 import os
-import secrets
 import shutil
 import subprocess
 import sys
-import tempfile
+from multiprocessing.shared_memory import SharedMemory
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...substructures.errors import InputError
+from ..processes import start_child
 from . import journal_writer
 from .journal_writer import ERROR, MAGIC, PREAMBLE, PRODUCED, SAVED, write_at
 from .recording import Notes, Recording, row_width
@@ -92,24 +92,24 @@ class Journal:
         self.path.unlink(missing_ok=True)
 
     def _start_writer(self) -> None:
-        size = 8 * self._width * (min(self._steps, RING_ROWS) + 1)
-        with contextlib.ExitStack() as stack:
-            descriptors = [] if sys.platform == "win32" else [_memory_file(size, stack)]
-            handle = str(descriptors[0]) if descriptors else f"hybridlab-{secrets.token_hex(8)}"
-            self._shared = memoryview(journal_writer.attach(handle, size)).cast("d")
-            self.ring = np.asarray(self._shared).reshape(-1, self._width)
-            self.ring[:] = 0.0  # Fault every page in now, and not during the test.
-            arguments = map(str, (self.path, handle, size, self._width, self._start))
-            self.writer = subprocess.Popen(
+        length = self._width * (min(self._steps, RING_ROWS) + 1)
+        memory = _RingMemory(8 * length)
+        try:
+            values = np.frombuffer(memory, count=length)
+            values[:] = 0.0  # Fault every page in now, and not during the test.
+            self.ring, self._shared = values.reshape(-1, self._width), values.data.cast("B").cast("d")
+            arguments = map(str, (self.path, memory.name, 8 * length, self._width, self._start))
+            self.writer = start_child(
                 [sys.executable, "-I", "-S", journal_writer.__file__, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                pass_fds=descriptors,
-                start_new_session=True,
             )
-        if not (self.writer.stdout and self.writer.stdout.read(1)):
-            self._end_writer()
-            raise OSError(errno.EIO, "the process that writes the journal did not start")
+            if not (self.writer.stdout and self.writer.stdout.read(1)):
+                self._end_writer()
+                raise OSError(errno.EIO, "the process that writes the journal did not start")
+        finally:
+            # Without a name the memory goes with its last user, however the two processes end.
+            memory.unlink()
 
     def _end_writer(self) -> None:
         try:
@@ -120,14 +120,18 @@ class Journal:
             self.writer.communicate()
 
 
-def _memory_file(size: int, stack: contextlib.ExitStack) -> int:
-    """A descriptor for memory that no disk stands behind, where the system has such."""
-    if sys.platform == "linux" and hasattr(os, "memfd_create"):
-        file = stack.enter_context(io.FileIO(os.memfd_create("hybridlab-ring"), "r+"))
-    else:
-        file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    file.truncate(size)
-    return file.fileno()
+class _RingMemory(SharedMemory):
+    """New shared memory, which stays open for as long as an array is made of it."""
+
+    def __init__(self, size: int) -> None:
+        # Linux grants more than it has, and kills the process that touches it.
+        if sys.platform == "linux" and shutil.disk_usage("/dev/shm").free < size:
+            raise OSError(errno.ENOSPC, f"/dev/shm has no room for the {size / 1e6:.1f} MB that it needs")
+        super().__init__(create=True, size=size, track=False)
+
+    def __buffer__(self, flags: int) -> memoryview:
+        assert self.buf is not None
+        return self.buf[:]
 
 
 def _reserve(file: io.FileIO, size: int, folder: Path) -> None:

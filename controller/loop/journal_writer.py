@@ -6,12 +6,12 @@ is killed: when its input closes, it saves what the ring still holds.
 
 import contextlib
 import io
-import mmap
 import os
 import signal
 import struct
 import sys
 import threading
+from multiprocessing.shared_memory import SharedMemory
 
 MAGIC = b"HYBJRNL1"
 PREAMBLE = struct.Struct("<8sQQ")
@@ -19,12 +19,6 @@ PREAMBLE = struct.Struct("<8sQQ")
 PRODUCED, SAVED, ERROR = range(3)
 """The counters in the ring's first row."""
 PERIOD = 0.4
-
-
-def attach(handle: str, size: int) -> mmap.mmap:
-    if sys.platform == "win32":
-        return mmap.mmap(-1, size, tagname=handle)
-    return mmap.mmap(int(handle), size)
 
 
 def write_at(file: io.RawIOBase, offset: int, data: bytes | memoryview) -> None:
@@ -54,10 +48,17 @@ def save(ring: memoryview[float], width: int, file: io.RawIOBase, start: int) ->
         ring[SAVED] = float(saved)
 
 
-def main(path: str, handle: str, size: str, width: str, start: str) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)):
+def main(path: str, name: str, size: str, width: str, start: str) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    ring = memoryview(attach(handle, int(size))).cast("d")
+    with contextlib.closing(SharedMemory(name, track=False)) as memory:
+        assert memory.buf is not None
+        # The system may have rounded the size up to whole pages.
+        with memory.buf[: int(size)].cast("d") as ring:
+            _keep_saving(ring, int(width), path, int(start))
+
+
+def _keep_saving(ring: memoryview[float], width: int, path: str, start: int) -> None:
     host_gone = threading.Event()
 
     def wait_for_host() -> None:
@@ -70,8 +71,8 @@ def main(path: str, handle: str, size: str, width: str, start: str) -> None:
         with io.FileIO(path, "r+") as file:
             os.write(1, b".")
             while not host_gone.wait(PERIOD):
-                save(ring, int(width), file, int(start))
-            save(ring, int(width), file, int(start))
+                save(ring, width, file, start)
+            save(ring, width, file, start)
             os.fsync(file.fileno())
     except OSError as error:
         ring[ERROR] = float(error.errno or 1)

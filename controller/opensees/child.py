@@ -1,4 +1,7 @@
-"""Calls a study's script, in a process and a folder of its own. It imports nothing of hybridlab."""
+"""Calls a study's script, in a process and a folder of its own.
+
+Another interpreter may run it, so it imports nothing of hybridlab, and works on Python 3.9.
+"""
 
 import ctypes
 import faulthandler
@@ -13,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+PYTHON_VARIABLE = "HYBRIDLAB_OPENSEES_PYTHON"
 _SIGNAL_ON_PARENTS_DEATH = 1
 
 
@@ -44,7 +48,8 @@ class Test:
 
 
 def _call(script: str, test: Test) -> dict[str, list[float]]:
-    sys.argv, sys.path[:0] = [script], [str(Path(script).resolve().parent), str(Path.cwd())]
+    libraries = [folder for folder in sys.path if Path(folder).resolve() != Path(__file__).resolve().parent]
+    sys.argv, sys.path = [script], [str(Path(script).resolve().parent), str(Path.cwd()), *libraries]
     run = runpy.run_path(script).get("run")
     if not callable(run):
         sys.exit("it has no function run(test)")
@@ -61,7 +66,7 @@ def _call(script: str, test: Test) -> dict[str, list[float]]:
 
 def _numbers(name: str, value: Any) -> list[float]:
     is_series = getattr(value, "ndim", hasattr(value, "__iter__"))
-    if not isinstance(value, Mapping | str | bytes):
+    if not isinstance(value, (Mapping, str, bytes)):
         with suppress(TypeError, ValueError):
             return [float(each) for each in (value if is_series else [value])]
     sys.exit(f"run(test) returned '{name}' as {value!r:.40}, which is no number or list of numbers")
@@ -77,6 +82,12 @@ def _prepare_to_die() -> None:
         ctypes.CDLL(None).prctl(_SIGNAL_ON_PARENTS_DEATH, signal.SIGKILL)
 
 
+def _lacks_opensees(error: BaseException) -> bool:
+    if "openseespy" in sys.modules:
+        return "openseespy.opensees" not in sys.modules and isinstance(error, (ImportError, RuntimeError))
+    return isinstance(error, ModuleNotFoundError) and error.name == "openseespy"
+
+
 def _main(job_file: str, result_file: str) -> int:
     _prepare_to_die()
     job = json.loads(Path(job_file).read_bytes())
@@ -84,8 +95,11 @@ def _main(job_file: str, result_file: str) -> int:
         Path(result_file).write_text(json.dumps(_call(job["script"], Test(job))))
     except SystemExit as leaving:
         print(leaving.code if isinstance(leaving.code, str) else "it called exit()", file=sys.stderr)
-    except BaseException:
+    except BaseException as error:
         traceback.print_exc()
+        if _lacks_opensees(error):
+            remedy = f"install it there, or set {PYTHON_VARIABLE} to a Python that has it (on Windows, 3.12)"
+            print(f"{sys.executable} cannot load OpenSeesPy; {remedy}", file=sys.stderr)
     else:
         return 0
     return 1

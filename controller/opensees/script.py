@@ -3,7 +3,7 @@
 import json
 import os
 import re
-import signal
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,9 +15,11 @@ import numpy as np
 
 from ...emulators.compiling import Array
 from ...substructures.files.text import DATA_LIMIT, read_bytes
+from ..processes import start_child, tree_killer
 from ..study import Study
 from ..study.opensees import OpenSeesSpec
 from ..study.timeline import ground_motion
+from .child import PYTHON_VARIABLE
 from .errors import ModelFailed
 from .outputs import read_outputs
 
@@ -43,6 +45,7 @@ class Script:
         if not spec.runnable:
             raise ModelFailed(f"{spec.script} is a stored copy, which is never run; name the study file")
         self.name = spec.script
+        python, environment = _interpreter()
         job = _job(study, spec, parameters, amplitude)
         job["ports"] = dict(zip(study.specimens, ports, strict=True))
         self._scratch = tempfile.TemporaryDirectory(prefix="hybridlab-opensees-", ignore_cleanup_errors=True)
@@ -55,14 +58,15 @@ class Script:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
         with self._output.open("wb") as output:
-            self._process = subprocess.Popen(
-                [sys.executable, "-u", "-B", "-P", "-X", "utf8", _CHILD, job_file, self._result],
+            self._process = start_child(
+                [python, "-u", "-B", "-X", "utf8", _CHILD, job_file, self._result],
                 cwd=folder,
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                start_new_session=True,
             )
+        self._kill = tree_killer(self._process)
 
     def has_ended(self, patience: float = 0.0) -> bool:
         with suppress(subprocess.TimeoutExpired):
@@ -97,14 +101,24 @@ class Script:
 
     def close(self) -> dict[str, bytes]:
         """Gives the files that it wrote, by name."""
-        if self._process.returncode is None and sys.platform != "win32":
-            # With whatever it has started.
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.kill()
-        self._process.wait()
+        self._kill()
         with self._scratch:
             return read_outputs(self._folder, self._sources)
+
+
+def _interpreter() -> tuple[str, dict[str, str]]:
+    """The Python that runs scripts, and its environment. It belongs to the machine, so no study names it."""
+    environment = dict(os.environ)
+    # Windows's `set` keeps the quotes around a value.
+    if not (named := environment.get(PYTHON_VARIABLE, "").strip(' "')):
+        return sys.executable, environment
+    if not (found := shutil.which(Path(named).expanduser())):
+        raise ModelFailed(
+            f"{PYTHON_VARIABLE} is {named}, which is no program; give a Python interpreter's path"
+        )
+    # Ours would give it another version's standard library.
+    environment.pop("PYTHONHOME", None)
+    return str(Path(found).absolute()), environment
 
 
 def _job(study: Study, spec: OpenSeesSpec, parameters: Mapping[str, float], amplitude: float) -> dict:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
+from ..processes import start_child
 from .job import LaboratoryError
 from .ledger import Ledger
 from .messages import Declaration, Order
@@ -150,13 +151,10 @@ def _in_process(
     rig: Any, ledger: Ledger, hear: Post, tests: int, armed: bool
 ) -> tuple[Post, Callable[[], None]]:
     arguments = map(str, (rig, ledger.folder, tests, armed))
-    # In a group of its own, so that Ctrl-C and Ctrl-Z reach only the site, which stops the test in good order.
-    process = subprocess.Popen(
+    process = start_child(
         [sys.executable, "-P", "-m", f"{__package__}.worker_process", *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
 
     def post(note: Note) -> None:

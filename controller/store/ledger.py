@@ -1,6 +1,7 @@
 """The SQLite ledger: a log of events, and the latest version of a few documents."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from ...substructures.errors import InputError
 from .durable import replacing
@@ -81,7 +83,8 @@ class Ledger:
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
-        address = f"{self.path.resolve().as_uri()}?mode=rw"
+        # With its slashes escaped too, or SQLite would refuse a network share's server as the address's host.
+        address = f"file:{quote(os.fsencode(self.path.absolute()), safe='')}?mode=rw"
         try:
             with closing(sqlite3.connect(address, uri=True, timeout=60)) as database:
                 database.execute("PRAGMA synchronous = EXTRA")

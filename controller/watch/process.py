@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...substructures.errors import InputError
+from ..processes import start_child
 from ..store import Folder
 
 _IDLE_PRIORITY_CLASS = 0x40
@@ -29,9 +30,9 @@ def serving(folder: str | Path) -> Iterator[str]:
     Folder(folder)
     # -P, so that no file in the working folder is imported in a library's place.
     command = [sys.executable, "-P", "-m", str(__package__), str(Path(folder).resolve())]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with start_child(command, same_session=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:
-            if not (url := process.stdout and process.stdout.readline().strip()):
+            if not (url := process.stdout and process.stdout.readline().decode().strip()):
                 raise InputError("the live page did not start; run without it")
             yield url
         finally:

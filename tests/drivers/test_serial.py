@@ -1,6 +1,7 @@
 """The serial driver against the emulated device, on real pseudo-terminals."""
 
 import asyncio
+import errno
 import os
 import subprocess
 import sys
@@ -8,10 +9,17 @@ from contextlib import asynccontextmanager
 
 import numpy as np
 import pytest
+import serial
 
 from hybridlab.drivers import Arming, Fault, Limits, LinkError, Ramp, Refused, Tripped, new_test_id
 from hybridlab.drivers.device import Faults
-from hybridlab.drivers.serial import PortableSerial, PseudoTerminal, SerialDriver, serial_transport
+from hybridlab.drivers.serial import (
+    DEFAULT_BAUD,
+    PortableSerial,
+    PseudoTerminal,
+    SerialDriver,
+    serial_transport,
+)
 from hybridlab.drivers.wire import WireDriver
 from hybridlab.emulators.actuator import LagActuator
 from hybridlab.emulators.laws import Law, LawSet
@@ -55,6 +63,25 @@ async def test_each_test_gets_the_forces_of_a_fresh_law(tmp_path, transport, sha
                 await arm(driver)
                 forces = [(await step(driver, *target))[1] for target in zip(*path, strict=True)]
             assert forces == pytest.approx(expected, abs=1e-6 * np.abs(expected).max())
+
+
+async def test_a_pseudo_terminal_opens_where_it_would_refuse_the_baud_rate(tmp_path, monkeypatch):
+    import fcntl
+    import termios
+
+    def as_on_macos(descriptor, request, *rest, ioctl=fcntl.ioctl):
+        if request == getattr(serial.serialposix, "TCSETS2", None):
+            raise OSError(errno.ENOTTY, os.strerror(errno.ENOTTY))
+        return ioctl(descriptor, request, *rest)
+
+    monkeypatch.setattr(fcntl, "ioctl", as_on_macos)
+    monkeypatch.delattr(termios, f"B{DEFAULT_BAUD}", raising=False)
+    monkeypatch.setattr(serial.Serial, "BAUDRATE_CONSTANTS", {})
+    with serial_rig(tmp_path, LawSet(LAWS)) as rig:
+        with pytest.raises((OSError, ValueError)):
+            serial.Serial(str(rig.port), DEFAULT_BAUD)
+        async with driver_on(rig.port) as driver:
+            assert (await arm(driver)).armed
 
 
 async def test_real_time_shows_the_actuators_lag(tmp_path):

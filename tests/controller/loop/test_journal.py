@@ -1,3 +1,8 @@
+import gc
+import shutil
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -34,6 +39,40 @@ async def test_a_test_longer_than_the_ring_waits_for_the_writer_and_loses_no_row
 async def test_a_model_cannot_write_past_the_reserved_space(tmp_path):
     recording = await record(tmp_path / "a.journal", steps=10)
     assert len(recording) == 10 and "more than the 10 steps" in recording.notes["reason"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+async def test_the_ring_has_no_name_to_leave_behind_and_goes_with_its_last_user(tmp_path):
+    def rings():
+        return [line for line in Path("/proc/self/maps").read_text().splitlines() if "/dev/shm/psm_" in line]
+
+    gc.collect()
+    before = rings()
+    journal = Journal(
+        tmp_path / "a.journal", {"steps": 9, "channels": ["a"], "actuators": ["a"], "extras": []}
+    )
+    (ring,) = set(rings()) - set(before)
+    assert ring.endswith("(deleted)")
+    rows = journal.ring[1:]
+    journal.close()
+    del journal
+    gc.collect()
+    assert not rows.any()
+    del rows
+    assert rings() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux grants memory that it lacks")
+async def test_a_ring_that_does_not_fit_is_refused(tmp_path, monkeypatch):
+    usage = shutil.disk_usage
+    monkeypatch.setattr(
+        shutil,
+        "disk_usage",
+        lambda path: usage(path)._replace(free=100) if path == "/dev/shm" else usage(path),
+    )
+    with pytest.raises(OSError, match="/dev/shm has no room"):
+        await record(tmp_path / "a.journal")
+    assert not list(tmp_path.iterdir())
 
 
 async def test_a_torn_journal_gives_its_whole_rows_and_another_file_is_refused(tmp_path):

@@ -1,6 +1,7 @@
 """A folder of each released format, and what it held when it was written. Neither is ever rewritten."""
 
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -35,6 +36,14 @@ def test_it_opens_whole(stored):
         assert values == pytest.approx(held["predicted"][name], rel=1e-4)
     assert "loose bolt" in write_report(folder).read_text(encoding="utf-8")
     assert "squeaked" in (export(folder) / "tests.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["50% #2 & more", "pr\N{LATIN SMALL LETTER U WITH DIAERESIS}fung %41"])
+def test_it_opens_under_any_path(stored, name):
+    folder = stored[0].rename(stored[0].with_name(name))
+    # POSIX allows two slashes in front, which is how a network share's path begins on Windows.
+    for path in [folder, f"/{folder}"] if os.name == "posix" else [folder]:
+        assert len(Folder(path).tests) == len(stored[1]["tests"])
 
 
 def test_it_goes_on(stored):

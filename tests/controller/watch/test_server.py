@@ -81,6 +81,11 @@ def test_serving_lasts_as_long_as_its_block(folder):
         assert probe.connect_ex(("127.0.0.1", urlsplit(url).port)) != 0
 
 
+def test_the_page_loads_its_libraries_while_it_watches_for_its_parents_end(folder):
+    with serving(folder) as url:
+        assert [ask(url, path).status for path in ("/", "/now", "/campaign")] == [200] * 3
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's scheduling class")
 def test_the_command_gives_way_and_ends_at_ctrl_c(folder):
     command = [sys.executable, "-m", "hybridlab.controller.cli", "watch", folder]
