@@ -6,7 +6,7 @@ import re
 import select
 from contextlib import suppress
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 
 import serial
 
@@ -17,6 +17,8 @@ DEFAULT_BAUD = 921_600
 
 # A wait this short blocks the event loop, because a visit to the loop costs more than a whole exchange.
 _BRIEF_WAIT = 0.002
+# A real-time step is over within the spin, or else so long that a nap does not matter.
+_LONGEST_SPIN, _NAP = 0.01, 0.0005
 _CHUNK = 4096
 # Such a port has no speed, but macOS refuses to give it one that is not standard.
 _PSEUDO_TERMINAL, _STANDARD_BAUD = re.compile(r"/dev/(pts/|ttys)\d+"), 38_400
@@ -39,7 +41,7 @@ class PortableSerial:
 
     def __init__(self, port: str, baud: int = DEFAULT_BAUD) -> None:
         self.name = f"port {port}"
-        self._port = serial.Serial(timeout=_BRIEF_WAIT, write_timeout=1.0, exclusive=True)
+        self._port = serial.Serial(timeout=0, write_timeout=1.0, exclusive=True)
         self._path, self._baud = port, baud
 
     async def open(self) -> None:
@@ -63,13 +65,13 @@ class PortableSerial:
             raise _lost(self.name, error) from error
 
     async def read(self, timeout: float) -> bytes:
-        deadline = perf_counter() + timeout
+        # Polled, since Windows rounds a read's own timeout up to its 16 ms tick, and Wine takes it for an error.
+        start = perf_counter()
         try:
-            while not (waiting := self._port.in_waiting) and (left := deadline - perf_counter()) > 0:
-                if left > _BRIEF_WAIT:
-                    if first := self._port.read(1):
-                        return first + self._port.read(self._port.in_waiting)
-                    await asyncio.sleep(0)
+            while not (waiting := self._port.in_waiting) and (waited := perf_counter() - start) < timeout:
+                if waited > _LONGEST_SPIN:
+                    sleep(_NAP)
+                await asyncio.sleep(0)
             return self._port.read(waiting)
         except OSError as error:
             raise _lost(self.name, error) from error

@@ -8,6 +8,7 @@ command, and a reply with its data.
 import socket
 import struct
 import sys
+from contextlib import suppress
 
 HEADER = struct.Struct("<11i")
 QUANTITIES = ("displacement", "velocity", "acceleration", "force", "time")
@@ -20,5 +21,7 @@ END = 99
 
 def acknowledge_at_once(link: socket.socket) -> None:
     """Call before every read. The other end holds a frame back until its last is acknowledged, 40 ms otherwise."""
-    if sys.platform == "linux":
-        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+    if sys.platform in ("linux", "win32"):
+        # Wine lacks it, and is only slower for that.
+        with suppress(OSError):
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
