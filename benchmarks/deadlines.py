@@ -69,7 +69,9 @@ def main() -> None:
         polling += polling_misses(rate, length / 2) / 2
         with ProcessPoolExecutor(2) as pair:
             both = sum(pair.map(polling_misses, [rate] * 2, [length / 3] * 2))
-        shares = [f"{share:.3%}" for share in (polling, missed, 2 * polling + 0.001, both)]
+        target = 2 * polling + 0.001
+        shares = [f"{share:.3%}" for share in (polling, missed, target, both)]
+        shares[2] += " (**missed**)" * (missed > target)
         rows.append([f"{length:g} s at {rate} Hz", *shares, f"{memory[0]:.1f}", f"{memory[-1]:.1f}"])
     print_section(
         "Missed deadlines and memory in real time",

@@ -1,4 +1,4 @@
-"""Kriging beside libKriging, OpenTURNS, scikit-learn, egobox and SMT."""
+"""Kriging beside OpenTURNS, scikit-learn, egobox and SMT."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -75,13 +75,14 @@ def main() -> None:
         measure(ours, "Peaks", 50, [0])
         rows = [compare(*case) for case in sorted(TUNED_ON + UNSEEN, key=lambda case: case[1])]
     print_section(
-        "Kriging beside five libraries",
+        "Kriging beside four libraries",
         'CPU time on one core of `Kriging("gaussian")` and of the fastest peer with the same kernel and trend, '
         "as geometric means over 9, 3 and 1 Latin hypercubes at n = 50, 200 and 1,000 (SMT: 9, 1 and 1). For each "
         "function, each peer but SMT gets the fastest of several starts that keeps its error within a fifth of "
         "its best, on other designs. The error is RMSE over the standard deviation. The last column is "
         '`Kriging(search="thorough")`, which also chooses its kernel. We did not tune on the unseen functions. '
-        "SMT is left out of Friedman at n = 1,000, where it takes minutes.",
+        "The peers are OpenTURNS, scikit-learn, egobox and SMT, which is left out of Friedman at n = 1,000, where it "
+        "takes minutes. libKriging usually fits faster than these four, but has no build for Python 3.14.",
         [
             "Function",
             "Fit, ms (target 2x)",

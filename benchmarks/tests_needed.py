@@ -15,7 +15,7 @@ from hybridlab.controller.learning.conclusions import failed_tests
 from hybridlab.controller.learning.estimates import Coverage, describe_response, population
 from hybridlab.controller.learning.predictor import tested_points
 
-from .support.campaigns import BUDGET, MOST_TESTS, TARGET, Case, Course, adjusted, median_count
+from .support.campaigns import BUDGET, MOST_TESTS, TARGET, Case, Course, Stage, adjusted, median_count
 from .support.figures import print_section
 from .support.suite import TRUE_POINTS, kept, problems
 
@@ -43,7 +43,7 @@ def counts(cases: list[Case]) -> None:
         "response as a share of its range, and to the recorded force as a share of its peak. Other motions and "
         "seeds were used for tuning. None of the materials is one of the twin's laws, though Hysteretic and "
         "SelfCentering have close relatives among them, and Steel02 has none. A count is the first time below the "
-        "target; the stopping rule takes longer to be sure of it.",
+        "target, which no lab can see. The next section has the tests that the stopping rule takes.",
         ["Structure", "Motion", "Specimen", "Noise", "Published", "Ours", "Ratio"],
         [
             *rows,
@@ -58,16 +58,24 @@ def covered(courses: list[Course], first: int, last: int) -> str:
     return f"{np.mean(shares):.1%}"
 
 
-def false_stops(courses: list[Course], target: float) -> str:
+def stops_of(courses: list[Course], target: float) -> list[Stage]:
+    """Where the stopping rule ends each campaign that it ends."""
     endings = (
         next((stage for stage in course if stage.claimed is not None and stage.claimed < target), None)
         for course in courses
     )
-    if not (stops := [stage for stage in endings if stage]):
+    return [stage for stage in endings if stage]
+
+
+def median_tests(stops: list[Stage]) -> float:
+    return float(np.median([stage.tests for stage in stops]))
+
+
+def false_stops(courses: list[Course], target: float) -> str:
+    if not (stops := stops_of(courses, target)):
         return "none stopped"
     wrong = sum(stage.error > 2 * target for stage in stops)
-    tests = np.median([stage.tests for stage in stops])
-    return f"{wrong} of {len(stops)} that stopped, after a median of {tests:g} tests"
+    return f"{wrong} of {len(stops)} that stopped, after a median of {median_tests(stops):g} tests"
 
 
 def exceedances(case: Case) -> list[list[float]]:
@@ -121,6 +129,14 @@ def honesty(cases: list[Case]) -> None:
             *([f"{stop} {each:.1%}", "under 5%", false_stops(ours, each)] for each in STOPPING_TARGETS),
             *(
                 [f"... of {each:.1%}, published method", "under 5%", false_stops(published, each)]
+                for each in STOPPING_TARGETS[2:]
+            ),
+            *(
+                [
+                    f"**Tests to a stop at {each:.1%}, ours over published**",
+                    "",
+                    f"**{median_tests(stops_of(ours, each)) / median_tests(stops_of(published, each)):.2f}**",
+                ]
                 for each in STOPPING_TARGETS[2:]
             ),
             [

@@ -11,7 +11,6 @@ from contextlib import redirect_stdout
 import egobox
 import numpy as np
 import openturns as ot
-import pylibkriging
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 from smt.surrogate_models import KRG
@@ -25,14 +24,8 @@ warnings.simplefilter("ignore")
 
 
 def _in_batches(predict: Predictor) -> Predictor:
-    """Batches stay in the cache, and libKriging's cost grows with the square of their size."""
+    """Batches stay in the processor's cache."""
     return lambda points: np.concatenate([predict(batch).ravel() for batch in np.array_split(points, 40)])
-
-
-def libkriging(scale: float | None, X: Floats, y: Floats) -> Predictor:
-    start = {} if scale is None else {"theta": np.full((1, X.shape[1]), scale)}
-    model = pylibkriging.Kriging(y, X, "gauss", parameters=start)
-    return _in_batches(lambda points: model.predict(points, False, False, False)[0])
 
 
 def openturns(scale: float, X: Floats, y: Floats) -> Predictor:
@@ -69,7 +62,6 @@ def smt(X: Floats, y: Floats) -> Predictor:
 
 
 PEERS = {
-    "libKriging": (libkriging, [None, 0.1, 0.3, 1.0]),
     "OpenTURNS": (openturns, [0.1, 0.3, 1.0]),
     "scikit-learn": (scikit_learn, [0.15, 0.5]),
     "egobox": (egobox_gpx, [1, 3, 10]),
