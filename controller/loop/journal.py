@@ -108,8 +108,7 @@ class Journal:
                 self._end_writer()
                 raise OSError(errno.EIO, "the process that writes the journal did not start")
         finally:
-            # Without a name the memory goes with its last user, however the two processes end.
-            memory.unlink()
+            journal_writer.drop_name(memory)
 
     def _end_writer(self) -> None:
         try:

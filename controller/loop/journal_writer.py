@@ -21,6 +21,12 @@ PRODUCED, SAVED, ERROR = range(3)
 PERIOD = 0.4
 
 
+def drop_name(memory: SharedMemory) -> None:
+    """Without a name the memory goes with its last user. Both processes call this, in case the other dies."""
+    with contextlib.suppress(FileNotFoundError):
+        memory.unlink()
+
+
 def write_at(file: io.RawIOBase, offset: int, data: bytes | memoryview) -> None:
     file.seek(offset)
     left = memoryview(data).cast("B")
@@ -52,6 +58,7 @@ def main(path: str, name: str, size: str, width: str, start: str) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     with contextlib.closing(SharedMemory(name, track=False)) as memory:
+        drop_name(memory)
         assert memory.buf is not None
         # The system may have rounded the size up to whole pages.
         with memory.buf[: int(size)].cast("d") as ring:

@@ -3,11 +3,11 @@
 Another interpreter may run it, so it imports nothing of hybridlab, and works on Python 3.9.
 """
 
-import ctypes
 import faulthandler
 import json
 import os
 import runpy
+import select
 import signal
 import sys
 import traceback
@@ -17,7 +17,6 @@ from pathlib import Path
 from typing import Any
 
 PYTHON_VARIABLE = "HYBRIDLAB_OPENSEES_PYTHON"
-_SIGNAL_ON_PARENTS_DEATH = 1
 
 
 class Test:
@@ -79,7 +78,19 @@ def _prepare_to_die() -> None:
     if sys.platform != "win32":
         faulthandler.register(signal.SIGTERM, all_threads=False, chain=True)
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_SIGNAL_ON_PARENTS_DEATH, signal.SIGKILL)
+        import fcntl
+
+        # The system kills our whole group when the controller's pipe closes, even while OpenSees spins. Our
+        # parent's death would not do: it may be a shell script around the interpreter.
+        pipe, closing = os.dup(0), select.poll()
+        fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
+        closing.register(pipe, select.POLLHUP)
+        if closing.poll(0):
+            sys.exit("the controller has gone")
+    # A script that asks for input gets none.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
 
 def _lacks_opensees(error: BaseException) -> bool:

@@ -62,7 +62,7 @@ class Script:
                 [python, "-u", "-B", "-X", "utf8", _CHILD, job_file, self._result],
                 cwd=folder,
                 env=environment,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=subprocess.STDOUT,
             )
@@ -102,7 +102,7 @@ class Script:
     def close(self) -> dict[str, bytes]:
         """Gives the files that it wrote, by name."""
         self._kill()
-        with self._scratch:
+        with self._process, self._scratch:
             return read_outputs(self._folder, self._sources)
 
 
@@ -112,7 +112,8 @@ def _interpreter() -> tuple[str, dict[str, str]]:
     # Windows's `set` keeps the quotes around a value.
     if not (named := environment.get(PYTHON_VARIABLE, "").strip(' "')):
         return sys.executable, environment
-    if not (found := shutil.which(Path(named).expanduser())):
+    # As text, since a Path would drop the "./" that keeps a name from being looked up.
+    if not (found := shutil.which(os.path.expanduser(named))):  # noqa: PTH111
         raise ModelFailed(
             f"{PYTHON_VARIABLE} is {named}, which is no program; give a Python interpreter's path"
         )

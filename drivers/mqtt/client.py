@@ -5,6 +5,7 @@ import logging
 import select
 import socket
 import ssl
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -32,7 +33,12 @@ class Client(aiomqtt.Client):
                 if not item.retain:
                     receiver(item.payload)
 
-        self._broker = broker
+        self._broker, self._event_loop = broker, asyncio.get_running_loop()
+        if sys.platform == "win32" and isinstance(self._event_loop, asyncio.ProactorEventLoop):
+            raise LinkError(
+                "MQTT cannot use Windows's default event loop; "
+                "call hybridlab.controller.blocking.block_on in place of asyncio.run"
+            )
         super().__init__(
             *broker.address,
             username=broker.username,
@@ -48,7 +54,6 @@ class Client(aiomqtt.Client):
         # The one private name that is used: the paho client underneath, which can send and wait at once.
         # A step then takes 0.6 to 0.7 of the time of a bare echo through aiomqtt's own calls (docs/figures.md).
         self._paho: paho.Client = self._client
-        self._event_loop = asyncio.get_running_loop()
 
     async def join(self, topic: str) -> None:
         """Connect and subscribe."""
@@ -63,11 +68,12 @@ class Client(aiomqtt.Client):
     async def _connect(self) -> None:
         connecting = asyncio.ensure_future(self.__aenter__())
         try:
-            await asyncio.shield(connecting)
+            await asyncio.wait([connecting])
         except asyncio.CancelledError:
             # A thread is opening the socket, and only then can it be closed.
             await asyncio.gather(connecting, return_exceptions=True)
             raise
+        connecting.result()
         self._paho.on_socket_register_write = self._write_at_once
 
     def send(self, topic: str, payload: bytes) -> None:

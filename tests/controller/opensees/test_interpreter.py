@@ -2,6 +2,8 @@
 
 import importlib.util
 import os
+import select
+import subprocess
 import sys
 import sysconfig
 import venv
@@ -44,7 +46,28 @@ def test_one_without_openseespy_is_named(cli, tmp_path, bare, monkeypatch):
     assert ran.status == 2 and f"{bare[0]} cannot load OpenSeesPy" in ran.err and VARIABLE in ran.err
 
 
-def test_one_that_is_not_there_is_refused(cli, tmp_path, monkeypatch):
-    monkeypatch.setenv(VARIABLE, str(tmp_path / "absent"))
+@pytest.mark.parametrize("name", ["absent", "~absent/python"])
+def test_one_that_is_not_there_is_refused(cli, tmp_path, monkeypatch, name):
+    monkeypatch.setenv(VARIABLE, name)
     ran = cli("test", oscillator(tmp_path))
-    assert ran.status == 2 and f"{VARIABLE} is {tmp_path / 'absent'}, which is no program" in ran.err
+    assert ran.status == 2 and f"{VARIABLE} is {name}, which is no program" in ran.err
+
+
+def test_a_name_in_this_folder_is_not_looked_up(cli, tmp_path, bare, monkeypatch):
+    monkeypatch.chdir(bare[0].parent)
+    monkeypatch.setenv(VARIABLE, os.curdir + os.sep + bare[0].name)
+    assert f"{bare[0]} cannot load OpenSeesPy" in cli("test", oscillator(tmp_path)).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's F_SETSIG")
+def test_a_script_behind_a_wrapper_dies_with_the_controller(tmp_path, monkeypatch):
+    (wrapper := tmp_path / "wrapper").write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv(VARIABLE, str(wrapper))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    os.mkfifo(alive := tmp_path / "alive")
+    study = oscillator(tmp_path, before=f"alive = open({str(alive)!r}, 'w'); __import__('time').sleep(600)")
+    command = [sys.executable, "-m", "hybridlab.controller.cli", "test", study]
+    with subprocess.Popen(command) as host, alive.open("rb") as held:
+        host.kill()
+        assert select.select([held], [], [], 60)[0] and held.read() == b""

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -129,6 +130,26 @@ async def test_closing_ends_a_connection_whatever_its_state(broker_is, caplog):
         writer.close()
     gc.collect()
     assert [each.message for each in caplog.records if each.name == "asyncio"] == []
+
+
+async def test_giving_up_on_a_silent_broker_logs_nothing(caplog):
+    peers = asyncio.Queue()
+    async with await asyncio.start_server(lambda _, writer: peers.put(writer), "127.0.0.1", 0) as server:
+        broker = Broker(f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        opening = asyncio.create_task(Connection(broker, REQUESTS, REPLIES, print, timeout=1).open())
+        writer = await peers.get()
+        opening.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await opening
+        writer.close()
+    gc.collect()
+    assert [each.message for each in caplog.records if each.name == "asyncio"] == []
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has that loop")
+def test_a_loop_that_cannot_watch_a_socket_is_refused(broker):
+    with pytest.raises(LinkError, match="block_on"):
+        asyncio.run(Connection(broker.login("north"), REQUESTS, REPLIES, print, timeout=1).open())
 
 
 async def test_an_oversized_message_is_dropped(lax_broker, caplog):
