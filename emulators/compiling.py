@@ -42,11 +42,6 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
     return compiled(**_OPTIONS)(function)
 
 
-def step_kernel[F: Callable[..., Any]](function: F) -> F:
-    """A kernel that makes no new array, and so needs no reference counting."""
-    return compiled(_nrt=False, **_OPTIONS)(function)
-
-
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile into each caller, so that a loop which calls the function can be vectorised."""
     return cast(F, njit(forceinline=True, **_OPTIONS)(function))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...emulators.compiling import Array, step_kernel
+from ...emulators.compiling import Array, kernel
 from . import adaptive, ats, polynomial
 from .adaptive import command as adaptive_command
 from .adaptive import learn as adaptive_learn
@@ -84,7 +84,7 @@ def _new_row(kind: str, dt: float, known: dict[str, Any]) -> Array:
     return adaptive.new_row(dt, known) if kind == "adaptive" else np.zeros(OWN)
 
 
-@step_kernel
+@kernel
 def compensate(table: Array, target: Array, command: Array) -> None:
     """Write each channel's command for `target` (displacement first, channels)."""
     for channel in range(len(table)):
@@ -104,7 +104,7 @@ def compensate(table: Array, target: Array, command: Array) -> None:
         command[channel] = row[LAST_COMMAND] = clip(led, last - longest, last + longest)
 
 
-@step_kernel
+@kernel
 def observe(table: Array, sent: Array, displacement: Array, force: Array) -> None:
     """Learn from the measurements that answered the command `sent`."""
     for channel in range(len(table)):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...emulators.compiling import Array, step_kernel
+from ...emulators.compiling import Array, kernel
 
 # Of the specimens' peak strain energy.
 _ALARM = 0.3
@@ -33,7 +33,7 @@ class EnergyMonitor:
         self.table[-1, _PEAK], self.table[-1, _DT] = floor, dt
 
 
-@step_kernel
+@kernel
 def watch_energy(table: Array, target: Array, displacement: Array, force: Array) -> bool:
     """Whether tracking errors have added more energy than the structure and the specimens took out together.
 
@@ -57,7 +57,7 @@ def watch_energy(table: Array, target: Array, displacement: Array, force: Array)
     return min(sums[_ADDED], sums[_GAINED]) > _ALARM * sums[_PEAK]
 
 
-@step_kernel
+@kernel
 def watch_ringing(table: Array, target: Array, command: Array) -> bool:
     """Whether the loop is unstable far above the structure's frequencies, where that takes little energy."""
     dt, ringing = table[-1, _DT], False

@@ -6,7 +6,7 @@ the actuator at fault. Without a compensator or a monitor their code is left out
 
 import math
 
-from ...emulators.compiling import Array, inlined, step_kernel
+from ...emulators.compiling import Array, inlined, kernel
 from ..control import compensate, observe, watch_energy, watch_ringing
 from .journal_writer import ERROR, PRODUCED
 
@@ -34,7 +34,7 @@ LOOK_UP = 15
 _TURNING = 0.02
 
 
-@step_kernel
+@kernel
 def make_command(target: Array, table: Array, maps: Array, compensator: Array | None) -> int:
     """Turn the structure's target into each actuator's command. Unless this returns 0, it must not be sent."""
     verdict = 0
@@ -64,7 +64,7 @@ def make_command(target: Array, table: Array, maps: Array, compensator: Array | 
     return verdict
 
 
-@step_kernel
+@kernel
 def take_measurement(
     target: Array,
     force: Array,
@@ -108,7 +108,7 @@ def take_measurement(
     return LOOK_UP if actuators and ring[0, ERROR] else 0
 
 
-@step_kernel
+@kernel
 def trial_command(target: Array, table: Array, maps: Array, tried: Array) -> None:
     """`tried` has three rows for the command, and two for its measurement."""
     for actuator in range(table.shape[1]):
@@ -122,7 +122,7 @@ def trial_command(target: Array, table: Array, maps: Array, tried: Array) -> Non
             rate *= table[RATE, actuator]
 
 
-@step_kernel
+@kernel
 def trial_force(force: Array, table: Array, maps: Array, tried: Array) -> None:
     for channel in range(len(force)):
         if not table[COMPUTED, 0]:

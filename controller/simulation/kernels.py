@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...emulators.compiling import Array, inlined, step_kernel
+from ...emulators.compiling import Array, inlined, kernel
 from ...emulators.laws import restoring_forces
 from ...substructures import stepping
 from ...substructures.stepping import (
@@ -72,13 +72,13 @@ def _trace(dynamics: Dynamics, gauges: Gauges, row: Array) -> None:
         row[3 * ports + displacements + gauge] = gauges.accelerations[NOW, gauge, 0]
 
 
-@step_kernel
+@kernel
 def finish_step(dynamics: Dynamics) -> None:
     correct(dynamics)
     predict(dynamics)
 
 
-@step_kernel
+@kernel
 def run_batch(
     dynamics: Dynamics,
     gauges: Gauges,
@@ -110,7 +110,7 @@ def run_batch(
         finish_step(dynamics)
 
 
-@step_kernel
+@kernel
 def advance(
     constants: Array,
     modes: Array,

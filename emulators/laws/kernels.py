@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import Array, inlined, step_kernel
+from ..compiling import Array, inlined, kernel
 from ..vector_math import exp, power
 
 ELASTIC, DAMPER, BILINEAR, RING, BOUC_WEN, DEGRADING_BOUC_WEN, PEAK_ORIENTED, HARDENING_BILINEAR = range(8)
@@ -152,7 +152,7 @@ def _bouc_wen(row: Array, degrading: bool) -> None:
         _commit_hysteretic(row, lane, row[HYSTERETIC, lane])
 
 
-@step_kernel
+@kernel
 def restoring_forces(
     kinds: NDArray[np.int64], directions: Array, table: Array, motion: Array, force: Array
 ) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..compiling import Array, step_kernel
+from ..compiling import Array, kernel
 from .catalogue import Law
 from .kernels import SLOTS, STATE_SLOTS, restoring_forces
 
@@ -117,7 +117,7 @@ class PythonLaws:
         self._laws = copy.deepcopy(snapshot[1])
 
 
-@step_kernel
+@kernel
 def _follow(
     kinds: NDArray[np.int64], directions: Array, table: Array, path: Array, motion: Array, forces: Array
 ) -> None:
