@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.support.bay import HYBRIDLAB, LAGGING, emulating, running, serial_keys, write_files
-from benchmarks.support.figures import print_section
+from benchmarks.support.figures import if_missed, print_section
 from hybridlab.controller.loop import read_journal
 from hybridlab.substructures.errors import InputError
 
@@ -71,7 +71,7 @@ def main() -> None:
             both = sum(pair.map(polling_misses, [rate] * 2, [length / 3] * 2))
         target = 2 * polling + 0.001
         shares = [f"{share:.3%}" for share in (polling, missed, target, both)]
-        shares[2] += " (**missed**)" * (missed > target)
+        shares[2] += if_missed(missed > target)
         rows.append([f"{length:g} s at {rate} Hz", *shares, f"{memory[0]:.1f}", f"{memory[-1]:.1f}"])
     print_section(
         "Missed deadlines and memory in real time",

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from arviz_stats.base import array_stats
 
-from benchmarks.support.figures import print_section
+from benchmarks.support.figures import if_missed, print_section
 from hybridlab.controller.inference import dram
 
 SEEDS = (1, 2, 3)
@@ -88,7 +88,10 @@ def compare(name: str, density: Any, start: np.ndarray) -> list[str]:
         rate(partial(run_dram, compiled, start, 4)),
         rate(partial(run_dram, vectorised, start, 64, vectorized=True, jumps=False), (1,)),
     ]
-    cells = [f"{each:,.0f} ({each / peer:.1f}x)" for each in ours]
+    cells = [
+        f"{each:,.0f} ({each / peer:.1f}x){if_missed(each < target * peer)}"
+        for each, target in zip(ours, (2, 10, 0), strict=True)
+    ]
     return [name, f"{peer:,.0f} ({walkers} walkers)", *cells]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.support import echo, generic_client_steps
 from benchmarks.support.bay import emulating, running, serial_keys, write_files
-from benchmarks.support.figures import print_section
+from benchmarks.support.figures import if_missed, print_section
 from hybridlab.controller.loop.connection import Connection
 from hybridlab.controller.loop.movement import Movement
 from hybridlab.controller.loop.recording import Memory
@@ -80,11 +80,11 @@ def main() -> None:
         times = asyncio.run(measure(Path(folder)))
     times["opensees"] = generic_client_steps.time_steps(5 * STEPS)
     figures = {name: 1e6 * np.percentile(values, [50, 99]) for name, values in times.items()}
-    rows = []
+    rows, missed = [], if_missed(figures["whole"][0] - figures["echo"][0] > TARGET_US)
     for name, label, target in (
         ("echo", "Bare echo", ""),
         ("alone", "Serial driver", ""),
-        ("whole", "Whole exchange, with the host's limits and recording", f"at most {TARGET_US:g}"),
+        ("whole", "Whole exchange, with the host's limits and recording", f"at most {TARGET_US:g}{missed}"),
         ("opensees", "OpenSeesPy step: `genericClient`, minimal TCP server, linear spring", ""),
     ):
         over = f"{figures[name][0] - figures['echo'][0]:.1f}" if name in ("alone", "whole") else ""

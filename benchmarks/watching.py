@@ -12,7 +12,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.support import page_client
-from benchmarks.support.figures import print_section
+from benchmarks.support.figures import if_missed, print_section
 from hybridlab.controller.campaign import run_campaign, run_test
 from hybridlab.controller.study import Study, load_study
 from hybridlab.controller.watch import serving
@@ -127,7 +127,10 @@ def main() -> None:
                 f"{sum(each) / rounds:.3%}",
                 f"{min(each):.3%}, {max(each):.3%}",
                 sum(updates) if updates else "",
-                f"at most {unwatched + NOISE:.3%} (unwatched, plus {NOISE:.1%} for noise)" if updates else "",
+                f"at most {unwatched + NOISE:.3%} (unwatched, plus {NOISE:.1%} for noise)"
+                + if_missed(sum(each) / rounds > unwatched + NOISE)
+                if updates
+                else "",
             ]
             for label, each, updates in zip(labels, shares, seen, strict=True)
         ],

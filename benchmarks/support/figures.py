@@ -7,3 +7,8 @@ def print_section(title: str, method: str, header: Sequence[str], rows: Iterable
     print(f"## {title}\n\n{method}\n")
     for row in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+def if_missed(missed: bool) -> str:
+    """The mark after a figure or target."""
+    return " (**missed**)" if missed else ""
